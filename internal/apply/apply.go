@@ -161,8 +161,10 @@ func (a *applier) runSteps() {
 		var work graph.Work
 		if step.Kind != plan.StepJoin {
 			work = func(t *graph.Task) bool {
-				j := &job{applier: a, step: step, patience: resource.Patience{Ctx: a.ctx, Task: t, Report: a.report}}
-				return j.perform()
+				return a.report.Step(i, func(report *event.Reporter) bool {
+					j := &job{applier: a, step: step, report: report, patience: resource.Patience{Ctx: a.ctx, Task: t, Report: report}}
+					return j.perform()
+				})
 			}
 		}
 		tasks[i] = scheduler.Add(chain[i], work, after...)
@@ -178,6 +180,7 @@ func (a *applier) runSteps() {
 type job struct {
 	*applier
 	step     plan.Step
+	report   *event.Reporter // In place of the applier's, so that events are known to be this step's.
 	patience resource.Patience
 	diags    event.Gathered
 }

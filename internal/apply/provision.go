@@ -22,44 +22,44 @@ func provisionersFor(all []*eval.Provisioner, onDestroy bool) (chosen []*eval.Pr
 }
 
 // finishCreate runs the provisioners of a new object, and then takes its taint off.
-func (a *applier) finishCreate(r *resource.Instance, scope *eval.Scope, provisioners []*eval.Provisioner) hcl.Diagnostics {
-	diags := a.provision(r.Addr, scope, provisioners)
+func (j *job) finishCreate(r *resource.Instance, scope *eval.Scope, provisioners []*eval.Provisioner) hcl.Diagnostics {
+	diags := j.provision(r.Addr, scope, provisioners)
 	if diags.HasErrors() {
 		return diags
 	}
-	return append(diags, a.amend(r.Addr.Current(), func(o *state.Object) { o.Tainted = false })...)
+	return append(diags, j.amend(r.Addr.Current(), func(o *state.Object) { o.Tainted = false })...)
 }
 
 // provisionDelete runs the destroy provisioners of the resource's block, or of the removed block that stands for it.
-func (a *applier) provisionDelete(r *resource.Instance, self cty.Value) hcl.Diagnostics {
+func (j *job) provisionDelete(r *resource.Instance, self cty.Value) hcl.Diagnostics {
 	var module *eval.Module
 	var provisioners []*eval.Provisioner
 	if r.Node != nil {
 		module, provisioners = r.Node.Module, r.Node.Resource.Provisioners
-	} else if removal := a.prog.Removal(r.Addr.Block()); removal != nil {
+	} else if removal := j.prog.Removal(r.Addr.Block()); removal != nil {
 		module, provisioners = removal.Module, removal.Provisioners
 	}
 	if provisioners = provisionersFor(provisioners, true); len(provisioners) == 0 {
 		return nil
 	}
-	return a.provision(r.Addr, a.view.Detached(module, r.Addr.Key, self), provisioners)
+	return j.provision(r.Addr, j.view.Detached(module, r.Addr.Key, self), provisioners)
 }
 
-func (a *applier) provision(instance addr.Instance, scope *eval.Scope, provisioners []*eval.Provisioner) hcl.Diagnostics {
+func (j *job) provision(instance addr.Instance, scope *eval.Scope, provisioners []*eval.Provisioner) hcl.Diagnostics {
 	var diags event.Gathered
 	for _, p := range provisioners {
 		req, more := resource.Provisioning(scope, p)
 		if !diags.Add(more) {
 			break
 		}
-		op := a.report.Start(event.Event{Op: event.Provision, Addr: instance.Current(), Provisioner: req.Type})
-		req.Environ, req.Output = a.opts.Environ, op.Output
-		err := provision.Run(a.ctx, req)
+		op := j.report.Start(event.Event{Op: event.Provision, Addr: instance.Current(), Provisioner: req.Type})
+		req.Environ, req.Output = j.opts.Environ, op.Output
+		err := provision.Run(j.ctx, req)
 		if op.End(err == nil); err == nil {
 			continue
 		}
 		failure := event.Errorf(p.Config.Range, req.Type+" provisioner failed", "%s", err)
-		if p.Config.ContinueOnFailure && a.ctx.Err() == nil {
+		if p.Config.ContinueOnFailure && j.ctx.Err() == nil {
 			failure = event.AsWarnings(failure)
 		}
 		if !diags.Add(failure) {

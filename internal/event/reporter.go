@@ -12,7 +12,11 @@ import (
 // A diagnostic that many readers of one failed value return is passed on once.
 type Reporter struct {
 	sink Sink
+	*reported
+}
 
+// reported is what the Reporters of one run share.
+type reported struct {
 	mu     sync.Mutex
 	seen   map[*hcl.Diagnostic]bool
 	failed bool
@@ -20,7 +24,7 @@ type Reporter struct {
 
 // NewReporter returns a Reporter for the sink.
 func NewReporter(sink Sink) *Reporter {
-	return &Reporter{sink: sink, seen: map[*hcl.Diagnostic]bool{}}
+	return &Reporter{sink, &reported{seen: map[*hcl.Diagnostic]bool{}}}
 }
 
 // Report passes diags on as being about the given address, which may be nil. It reports whether they hold no error.
