@@ -15,13 +15,16 @@ test:
 	go test $(PACKAGES)
 
 lint:
-	go vet $(PACKAGES)
 	go vet -tags acceptance $(PACKAGES)
 	rig=$$(scripts/rig lint); "$$rig/lint/bin/golangci-lint" run $(PACKAGES)
 
+# Linking a package's tests takes seconds, so only those with acceptance tests are named. Many of these wait for a
+# server or a provider's pauses, so more of them run at once than there are cores.
+acceptance: PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func TestAcceptance' .)))
 acceptance:
 	rig=$$(scripts/rig); . "$$rig/activate"; \
-	go test -json -tags acceptance -count=1 -timeout=20m -run '$(RUN)' -skip '$(SKIP)' $(PACKAGES) | go run ./scripts/testreport
+	go test -json -tags acceptance -vet=off -count=1 -timeout=20m -parallel=$$((2 * $$(nproc))) \
+		-run '$(RUN)' -skip '$(SKIP)' $(PACKAGES) | go run ./scripts/testreport
 
 bench: build
 	rig=$$(scripts/rig); . "$$rig/activate"; \

@@ -5,16 +5,14 @@ package e2e
 import (
 	"context"
 	"net/http"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/loam/loam/internal/addr"
+	"github.com/loam/loam/internal/testbuild"
 	"github.com/loam/loam/internal/testcloud"
 	"github.com/loam/loam/internal/testrig"
 )
@@ -40,19 +38,10 @@ func TestAcceptanceREST(t *testing.T) {
 	testscript.Run(t, params)
 }
 
-// pluginMirror builds terraform-provider-loam into a new filesystem mirror, under both public hosts.
+// pluginMirror puts terraform-provider-loam into a new filesystem mirror, under both public hosts.
 func pluginMirror(t *testing.T) string {
-	mirror, p, name := t.TempDir(), addr.LoamProvider(), executable("terraform-provider-loam")
-	binary := filepath.Join(t.TempDir(), name)
-	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/terraform-provider-loam")
-	build.Dir = moduleRoot
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building the plugin: %v\n%s", err, out)
-	}
-	for _, host := range []string{addr.OpenTofuHost, addr.TerraformHost} {
-		folder := filepath.Join(mirror, host, p.Namespace, p.Type, "1.0.0", runtime.GOOS+"_"+runtime.GOARCH)
-		check(t, os.MkdirAll(folder, 0o755))
-		check(t, os.Link(binary, filepath.Join(folder, name)))
-	}
+	mirror, p := t.TempDir(), addr.LoamProvider()
+	name := "/" + p.Namespace + "/" + p.Type
+	check(t, testbuild.Install(testbuild.Plugin, mirror, "1.0.0", addr.OpenTofuHost+name, addr.TerraformHost+name))
 	return mirror
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -20,12 +19,7 @@ const netboxToken = "0123456789abcdef-token"
 // TestREST runs the scripts in which the built-in provider talks to the fake NetBox. They install nothing.
 func TestREST(t *testing.T) {
 	t.Parallel()
-	dependOnSources(t)
-	binary := os.Getenv("LOAM_E2E_BINARY")
-	if binary == "" {
-		binary = buildLoam(t)
-	}
-	params := engine{name: "loam", binary: binary, mirrors: []string{t.TempDir()}}.params(t)
+	params := engine{name: "loam", binary: buildLoam(t), mirrors: []string{t.TempDir()}}.params(t)
 	params.Dir = filepath.Join("testdata", "loam_rest", "netbox")
 	addRESTCommands(params)
 	testscript.Run(t, params)

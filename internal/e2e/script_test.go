@@ -14,6 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/loam/loam/internal/testbuild"
 	"github.com/loam/loam/internal/testcloud"
 )
 
@@ -24,6 +25,7 @@ const (
 )
 
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	runAreas(t, loam(t))
 }
 
@@ -38,40 +40,19 @@ type engine struct {
 }
 
 func loam(t *testing.T) engine {
-	binary := os.Getenv("LOAM_E2E_BINARY")
-	if binary == "" {
-		binary = buildLoam(t)
-	}
-	return engine{name: "loam", binary: binary, mirrors: []string{buildMirror(t)}}
+	return engine{name: "loam", binary: buildLoam(t), mirrors: []string{buildMirror(t)}}
 }
 
 func buildLoam(t *testing.T) string {
-	binary := filepath.Join(t.TempDir(), executable("loam"))
-	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/loam")
-	build.Dir = moduleRoot
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building loam: %v\n%s", err, out)
-	}
+	binary, err := testbuild.Loam()
+	check(t, err)
 	return binary
 }
 
 func buildMirror(t *testing.T) string {
-	dependOnSources(t)
 	mirror := t.TempDir()
 	check(t, testcloud.BuildMirror(mirror))
 	return mirror
-}
-
-// dependOnSources makes "go test" run again after any source changes. Its
-// cache knows the files that a test looks at, but not those that a child
-// process compiles.
-func dependOnSources(t *testing.T) {
-	for _, dir := range []string{"cmd", "internal", "go.mod"} {
-		check(t, filepath.WalkDir(filepath.Join(moduleRoot, dir), func(path string, _ fs.DirEntry, _ error) error {
-			_, _ = os.Stat(path) // Only the look matters.
-			return nil
-		}))
-	}
 }
 
 // runAreas runs each folder of scripts as a subtest. Folders whose names start

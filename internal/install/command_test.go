@@ -12,23 +12,16 @@ import (
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/install/lockfile"
 	"github.com/loam/loam/internal/install/registrytest"
+	"github.com/loam/loam/internal/testbuild"
 	"github.com/loam/loam/internal/testcloud"
 )
 
 func buildLoam(t testing.TB) string {
-	if binary := os.Getenv("LOAM_E2E_BINARY"); binary != "" {
-		return binary
+	binary, err := testbuild.Loam()
+	if err != nil {
+		t.Fatal(err)
 	}
-	// "go test" must run again when a command changes, and knows only the files that a test looks at.
-	commands, _ := filepath.Glob("../cli/*.go")
-	for _, path := range commands {
-		_, _ = os.Stat(path)
-	}
-	dir := t.TempDir()
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir, "../../cmd/loam").CombinedOutput(); err != nil {
-		t.Fatalf("building loam: %v\n%s", err, out)
-	}
-	return filesIn(dir)[0]
+	return binary
 }
 
 func (p *project) try(binary string, args ...string) (string, error) {

@@ -41,7 +41,7 @@ var unknownTo = map[string][]string{
 }
 
 // forTests are folders that the product never imports, and that may import anything.
-var forTests = []string{"e2e", "layers", "simulation", "testcloud", "testrig"}
+var forTests = []string{"e2e", "layers", "simulation", "testbuild", "testcloud", "testrig"}
 
 func layerOf(folder string) int {
 	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, folder) })

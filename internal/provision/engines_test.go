@@ -5,11 +5,12 @@ package provision
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/loam/loam/internal/testbuild"
 )
 
 // TestAcceptanceEngines runs the scripts through the loam binary, and through the peers to show that they agree.
@@ -21,9 +22,9 @@ func TestAcceptanceEngines(t *testing.T) {
 			s, bastion := startSSHD(t), startSSHD(t)
 			binary := filepath.Join(s.rig.Bin(), name)
 			if name == "loam" {
-				binary = filepath.Join(t.TempDir(), name)
-				if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../../cmd/loam").CombinedOutput(); err != nil {
-					t.Fatalf("building loam: %v\n%s", err, out)
+				var err error
+				if binary, err = testbuild.Loam(); err != nil {
+					t.Fatal(err)
 				}
 			}
 			vars := []string{
