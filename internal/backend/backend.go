@@ -4,6 +4,7 @@ package backend
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 )
@@ -15,18 +16,27 @@ const DefaultWorkspace = "default"
 type Backend interface {
 	// Workspaces returns the names, DefaultWorkspace first and the others sorted.
 	Workspaces(ctx context.Context) ([]string, error)
-	// CreateWorkspace makes a workspace appear in Workspaces.
+	// CreateWorkspace prepares for a workspace. Some backends list it only once it has a state.
 	CreateWorkspace(ctx context.Context, name string) error
 	// DeleteWorkspace removes a workspace with its state and journal.
 	DeleteWorkspace(ctx context.Context, name string) error
 	// Storage returns the place of one workspace. It creates nothing.
 	Storage(workspace string) (Storage, error)
+	// Close frees the connections. The storages are not used afterwards.
+	Close() error
 }
+
+// ErrLockLost is the cause of a write that was refused because the lock is no longer this run's.
+var ErrLockLost = errors.New("the lock was taken from this run")
+
+// ErrNearlyFull comes from an AppendJournal that has succeeded, in space that was set aside.
+// There is room for the results of the calls in flight, but no more should begin.
+var ErrNearlyFull = errors.New("the disk is full")
 
 // Storage holds one state, its journal and its lock.
 // AppendJournal may run beside Write; no other calls overlap.
 type Storage interface {
-	// String names the state for people, without secrets.
+	// String names the state for people, without secrets. Two states never have the same name.
 	String() string
 
 	// Lock tries once to exclude all other writers, Terraform and OpenTofu
@@ -47,6 +57,9 @@ type Storage interface {
 	AppendJournal(ctx context.Context, data []byte) error
 	// RemoveJournal removes the journal, if there is one.
 	RemoveJournal(ctx context.Context) error
+	// SharesJournal reports whether all who read the state also see what AppendJournal stores.
+	// If not, the error is nil when that is the backend's nature, and otherwise gives the cause.
+	SharesJournal() (bool, error)
 }
 
 // Contents is what a Storage holds. What does not exist is empty.

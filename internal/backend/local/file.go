@@ -38,11 +38,13 @@ type File struct {
 	seen *[sha256.Size]byte
 	// backedUp is the value that Backup had at the last write.
 	backedUp string
-	journal  *os.File
+	journal  Journal
 }
 
 // NewFile returns the storage for a state file, with the backup beside it.
-func NewFile(path string) *File { return &File{path: path, Backup: path + ".backup"} }
+func NewFile(path string) *File {
+	return &File{path: path, Backup: path + ".backup", journal: Journal{Path: path + ".journal"}}
+}
 
 // String returns the file's path.
 func (f *File) String() string { return f.path }
@@ -53,17 +55,16 @@ func (f *File) hidden(suffix string) string {
 	return dir + "." + strings.TrimPrefix(name, ".") + suffix
 }
 
-func (f *File) sidePath() string    { return f.hidden(".new") }
-func (f *File) journalPath() string { return f.path + ".journal" }
+func (f *File) sidePath() string { return f.hidden(".new") }
 
 // Read implements backend.Storage.
 func (f *File) Read(ctx context.Context) (backend.Contents, error) {
-	c := backend.Contents{JournalName: f.journalPath(), BackupName: f.path + ".backup"}
+	c := backend.Contents{JournalName: f.journal.Path, BackupName: f.path + ".backup"}
 	state, err := f.readState()
 	// Without the lock a write may come between the reads, so they are repeated until the state stands still.
 	for steady := false; err == nil && !steady; {
 		c.State = state
-		if c.Journal, err = readIfExists(c.JournalName); err != nil || f.locked != nil {
+		if c.Journal, err = f.journal.Read(); err != nil || f.locked != nil {
 			break
 		}
 		state, err = f.readState()
@@ -220,37 +221,10 @@ func (f *File) isAtPath(file *os.File) bool {
 }
 
 // AppendJournal implements backend.Storage.
-func (f *File) AppendJournal(_ context.Context, data []byte) error {
-	if f.journal == nil {
-		dir := filepath.Dir(f.path)
-		if err := os.MkdirAll(dir, 0o755); err != nil {
-			return err
-		}
-		journal, err := os.OpenFile(f.journalPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-		if err != nil {
-			return err
-		}
-		f.journal = journal
-		if err := atomicfile.SyncDir(dir); err != nil {
-			return err
-		}
-	}
-	if _, err := f.journal.Write(data); err != nil {
-		return err
-	}
-	return f.journal.Sync()
-}
+func (f *File) AppendJournal(_ context.Context, data []byte) error { return f.journal.Append(data) }
 
 // RemoveJournal implements backend.Storage.
-func (f *File) RemoveJournal(context.Context) error {
-	return errors.Join(f.closeJournal(), removeIfExists(f.journalPath()))
-}
+func (f *File) RemoveJournal(context.Context) error { return f.journal.Remove() }
 
-func (f *File) closeJournal() error {
-	if f.journal == nil {
-		return nil
-	}
-	journal := f.journal
-	f.journal = nil
-	return journal.Close()
-}
+// SharesJournal implements backend.Storage.
+func (f *File) SharesJournal() (bool, error) { return true, nil }

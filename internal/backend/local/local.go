@@ -17,10 +17,18 @@ const stateName = "terraform.tfstate"
 // Backend is the local backend. Its zero value uses the usual names in the working folder.
 type Backend struct {
 	// Path is the state file of the default workspace.
-	Path string
+	Path string `setting:"path"`
 	// WorkspaceDir has a folder for each of the others.
-	WorkspaceDir string
+	WorkspaceDir string `setting:"workspace_dir"`
 }
+
+// Kind describes the block backend "local".
+func Kind() backend.Kind {
+	return backend.NewKind("local", func(_ context.Context, b Backend, _ backend.Host) (backend.Backend, error) { return b, nil })
+}
+
+// Close implements backend.Backend.
+func (Backend) Close() error { return nil }
 
 func (b Backend) dir(workspace string) string {
 	return filepath.Join(cmp.Or(b.WorkspaceDir, stateName+".d"), workspace)

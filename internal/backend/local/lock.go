@@ -58,7 +58,7 @@ func (f *File) holder() *backend.LockInfo {
 
 // Unlock implements backend.Storage.
 func (f *File) Unlock(context.Context) error {
-	return errors.Join(f.closeJournal(), f.release())
+	return errors.Join(f.journal.Close(), f.release())
 }
 
 func (f *File) release() error {

@@ -77,6 +77,9 @@ func (s *Storage) RemoveJournal(context.Context) error {
 	return s.change("remove", func() { s.journal = nil })
 }
 
+// SharesJournal implements backend.Storage.
+func (s *Storage) SharesJournal() (bool, error) { return true, nil }
+
 func (s *Storage) change(operation string, do func()) error {
 	if s.Fault != nil && operation != "" {
 		if err := s.Fault(operation); err != nil {

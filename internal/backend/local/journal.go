@@ -1,0 +1,77 @@
+package local
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/loam/loam/internal/atomicfile"
+	"github.com/loam/loam/internal/backend"
+)
+
+// headroom is the disk space that is set aside beyond the end of a journal, for the results of the calls in flight.
+const headroom = 1 << 20
+
+// Journal is a file that grows by synced appends.
+type Journal struct {
+	Path string
+
+	file           *os.File
+	size, reserved int64
+}
+
+// Read returns nil if there is no file.
+func (j *Journal) Read() ([]byte, error) { return readIfExists(j.Path) }
+
+// Append is backend.Storage's AppendJournal.
+func (j *Journal) Append(data []byte) error {
+	if j.file == nil {
+		if err := j.open(); err != nil {
+			return err
+		}
+	}
+	j.size += int64(len(data))
+	roomy := j.size+headroom <= j.reserved
+	if !roomy {
+		if roomy = reserve(j.file, j.size+2*headroom); roomy {
+			j.reserved = j.size + 2*headroom
+		}
+	}
+	if _, err := j.file.Write(data); err != nil {
+		return err
+	}
+	if err := j.file.Sync(); err != nil || roomy {
+		return err
+	}
+	return backend.ErrNearlyFull
+}
+
+func (j *Journal) open() error {
+	dir := filepath.Dir(j.Path)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(j.Path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	info, err := file.Stat()
+	if err = errors.Join(err, atomicfile.SyncDir(dir)); err != nil {
+		return errors.Join(err, file.Close())
+	}
+	j.file, j.size, j.reserved = file, info.Size(), 0
+	return nil
+}
+
+// Remove removes the file, if there is one.
+func (j *Journal) Remove() error { return errors.Join(j.Close(), removeIfExists(j.Path)) }
+
+// Close closes the file. A later Append opens it again.
+func (j *Journal) Close() error {
+	if j.file == nil {
+		return nil
+	}
+	file := j.file
+	j.file = nil
+	return file.Close()
+}

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package local
+
+import "os"
+
+// reserve sets nothing aside on this system.
+func reserve(*os.File, int64) bool { return true }

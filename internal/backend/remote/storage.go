@@ -1,0 +1,212 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"sync/atomic"
+
+	"github.com/loam/loam/internal/backend"
+	"github.com/loam/loam/internal/backend/local"
+)
+
+// storage is a backend.Storage.
+type storage struct {
+	slot Slot
+	// shared is nil if the service stores no journal. Then, and if the credentials do not reach it, own is used.
+	shared *journal
+	own    *local.Journal
+	denied atomic.Pointer[error]
+
+	locked bool
+	// lost stays set, as another run may have come and gone.
+	lost atomic.Bool
+	// expected holds what the state may be, if only this run has written since it was read.
+	expected [][]byte
+}
+
+func newStorage(slot Slot, journalDir string) *storage {
+	name := sha256.Sum256([]byte(slot.String()))
+	s := &storage{slot: slot, own: &local.Journal{Path: filepath.Join(journalDir, fmt.Sprintf("%x.journal", name[:8]))}}
+	if parts := slot.Journal(); parts != nil {
+		s.shared = &journal{parts: parts}
+	}
+	return s
+}
+
+func (s *storage) String() string { return s.slot.String() }
+
+func (s *storage) Lock(ctx context.Context, info backend.LockInfo) error {
+	// An interrupt in mid-request could leave a lock that this run does not know it has.
+	err := within(context.WithoutCancel(ctx), patience, func(ctx context.Context) error { return s.slot.Lock(ctx, info) })
+	if err == nil {
+		s.locked = true
+		s.lost.Store(false)
+	}
+	return err
+}
+
+func (s *storage) Unlock(ctx context.Context) error {
+	err := s.own.Close()
+	if s.locked {
+		s.locked = false
+		err = errors.Join(err, within(ctx, patience, s.slot.Unlock))
+	}
+	return err
+}
+
+func (s *storage) ForceUnlock(ctx context.Context, id string) error {
+	return within(ctx, patience, func(ctx context.Context) error { return s.slot.ForceUnlock(ctx, id) })
+}
+
+// mayWrite refuses a run whose lock is gone.
+func (s *storage) mayWrite(ctx context.Context) error {
+	if s.lost.Load() {
+		return backend.ErrLockLost
+	}
+	if !s.locked {
+		return nil
+	}
+	err := within(ctx, patience, s.slot.CheckLock)
+	if errors.Is(err, backend.ErrLockLost) {
+		s.lost.Store(true)
+	}
+	return err
+}
+
+func (s *storage) SharesJournal() (bool, error) {
+	if cause := s.denied.Load(); cause != nil {
+		return false, *cause
+	}
+	return s.shared != nil, nil
+}
+
+// forgive notes that the credentials do not reach the shared journal, as under a policy that was made for the peers.
+func (s *storage) forgive(err error) error {
+	if errors.Is(err, fs.ErrPermission) && !errors.Is(err, backend.ErrLockLost) {
+		s.denied.Store(new(fmt.Errorf("%s: %w", s.shared.parts, err)))
+		return nil
+	}
+	return err
+}
+
+func (s *storage) Read(ctx context.Context) (c backend.Contents, err error) {
+	ctx, cancel := context.WithTimeout(ctx, statePatience)
+	defer cancel()
+	for range 10 {
+		if c, err = s.readShared(ctx); !errors.Is(err, errMoved) {
+			break
+		}
+	}
+	if err != nil {
+		return c, fmt.Errorf("%s: %w", s, err)
+	}
+	s.expected = [][]byte{c.State}
+	own, err := s.own.Read()
+	switch {
+	case len(own) > 0 && len(c.Journal) > 0:
+		return c, fmt.Errorf("two applies did not finish, and left the journals %s and %s. Nothing was merged. "+
+			"Move the latter away, and import the objects that it names and the state lacks", c.JournalName, s.own.Path)
+	case len(own) > 0 || s.shared == nil:
+		c.Journal, c.JournalName = own, s.own.Path
+	}
+	return c, err
+}
+
+// readShared reads the state between two looks at the journal. With no journal at the first, the state has every
+// result up to then. Otherwise the second finds the checkpoint of whichever snapshot was read.
+func (s *storage) readShared(ctx context.Context) (c backend.Contents, err error) {
+	var numbers []int
+	if s.shared != nil {
+		c.JournalName = s.shared.parts.String()
+		err = within(ctx, patience, func(ctx context.Context) (err error) {
+			numbers, err = s.shared.list(ctx)
+			return err
+		})
+		if err = s.forgive(err); err != nil {
+			return c, err
+		}
+	}
+	if c.State, err = s.slot.Get(ctx); err != nil || len(numbers) == 0 {
+		return c, err
+	}
+	if !s.locked {
+		if numbers, err = s.shared.list(ctx); err != nil {
+			return c, err
+		}
+		if len(numbers) == 0 {
+			return c, errMoved
+		}
+	}
+	c.Journal, err = s.shared.read(ctx, numbers)
+	return c, err
+}
+
+func (s *storage) Write(ctx context.Context, state []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, statePatience)
+	defer cancel()
+	// Many set-ups have no lock, and any run can be told to take none.
+	if s.expected != nil {
+		stored, err := s.slot.Get(ctx)
+		if err != nil {
+			return err
+		}
+		if len(stored) > 0 && !slices.ContainsFunc(s.expected, func(ours []byte) bool { return sameState(ours, stored) }) {
+			return errors.Join(s.mayWrite(ctx), errors.New("something else has written it since it was read"))
+		}
+	}
+	if err := s.mayWrite(ctx); err != nil {
+		return err
+	}
+	if s.expected != nil {
+		s.expected = append(s.expected, state)
+	}
+	if err := s.slot.Put(ctx, state); err != nil {
+		return err
+	}
+	s.expected = [][]byte{state}
+	return nil
+}
+
+// sameState passes over spacing and the order of keys, which a server that parses what it stores may change.
+func sameState(a, b []byte) bool {
+	var x, y any
+	return bytes.Equal(a, b) || json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
+}
+
+func (s *storage) AppendJournal(ctx context.Context, data []byte) error {
+	if shares, _ := s.SharesJournal(); shares {
+		err := within(ctx, patience, func(ctx context.Context) error { return s.shared.append(ctx, data, s.mayWrite) })
+		// A journal is never split between two places.
+		if err == nil || s.shared.last > 0 || s.forgive(err) != nil {
+			return err
+		}
+	}
+	if err := s.mayWrite(ctx); err != nil {
+		return err
+	}
+	return s.own.Append(data)
+}
+
+func (s *storage) RemoveJournal(ctx context.Context) error {
+	if shares, _ := s.SharesJournal(); shares {
+		if err := s.mayWrite(ctx); err != nil {
+			return err
+		}
+		err := within(ctx, statePatience, s.shared.remove)
+		if s.shared.last == 0 {
+			err = s.forgive(err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return s.own.Remove()
+}
