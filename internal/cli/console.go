@@ -13,6 +13,7 @@ import (
 	"github.com/loam/loam/internal/config"
 	"github.com/loam/loam/internal/eval"
 	"github.com/loam/loam/internal/funcs"
+	"github.com/loam/loam/internal/syntax"
 	"github.com/loam/loam/internal/view"
 )
 
@@ -129,7 +130,7 @@ func isOpen(text string) bool {
 func (c *invocation) evaluate(console *eval.Console, text string) error {
 	src := []byte(text + "\n")
 	c.loose.Store(&map[string]*hcl.File{consoleFile: {Bytes: src}})
-	expr, diags := hclsyntax.ParseExpression(src, consoleFile, hcl.InitialPos)
+	expr, diags := syntax.Expression(src, consoleFile, hcl.InitialPos)
 	if diags.HasErrors() {
 		return diags
 	}

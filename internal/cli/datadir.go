@@ -10,6 +10,7 @@ import (
 
 	"github.com/loam/loam/internal/atomicfile"
 	"github.com/loam/loam/internal/backend"
+	"github.com/loam/loam/internal/textfile"
 )
 
 // dataPath returns the path of a file in the folder where init keeps its data.
@@ -22,7 +23,7 @@ func (c *invocation) workspace() (string, error) {
 	name, origin := c.env["TF_WORKSPACE"], "TF_WORKSPACE"
 	if name == "" {
 		origin = c.dataPath("environment")
-		data, err := os.ReadFile(origin)
+		data, err := textfile.Read(origin)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
 		}

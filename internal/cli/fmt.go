@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/loam/loam/internal/atomicfile"
 	"github.com/loam/loam/internal/format"
+	"github.com/loam/loam/internal/textfile"
 )
 
 // The exit codes of fmt.
@@ -63,7 +63,7 @@ func formattable(name string) bool {
 func (m *formatter) target(path string) error {
 	if path == "-" {
 		m.list, m.write = false, false
-		src, err := interruptible(m.ctx, func() ([]byte, error) { return io.ReadAll(m.stdin) })
+		src, err := interruptible(m.ctx, func() ([]byte, error) { return textfile.ReadAll(m.stdin) })
 		if err != nil {
 			return err
 		}
@@ -96,14 +96,19 @@ func (m *formatter) folder(dir string) error {
 }
 
 func (m *formatter) file(path string) error {
-	src, err := os.ReadFile(path)
+	src, err := textfile.ReadRaw(path)
 	if err != nil {
 		return err
 	}
 	return m.source(path, src)
 }
 
-func (m *formatter) source(name string, src []byte) error {
+// source keeps a file in UTF-16 that way. It drops the byte order mark of UTF-8, as the peers do.
+func (m *formatter) source(name string, raw []byte) error {
+	src, err := textfile.Decode(raw)
+	if err != nil {
+		return failf("The file cannot be formatted", "%s cannot be read: %s.", name, err)
+	}
 	formatted, diags := format.Source(src, name)
 	if diags.HasErrors() {
 		if !strings.HasSuffix(name, ".tfvars") { // Its lines may hold secrets.
@@ -114,7 +119,8 @@ func (m *formatter) source(name string, src []byte) error {
 	if !m.list && !m.write && !m.diff && !m.check {
 		m.printf("%s", formatted)
 	}
-	if bytes.Equal(src, formatted) {
+	encoded := textfile.EncodeLike(raw, formatted)
+	if bytes.Equal(raw, encoded) {
 		return nil
 	}
 	m.changed = true
@@ -126,7 +132,7 @@ func (m *formatter) source(name string, src []byte) error {
 		m.printf("%s", unified)
 	}
 	if m.write {
-		return replaceFile(name, formatted)
+		return replaceFile(name, encoded)
 	}
 	return nil
 }

@@ -2,12 +2,12 @@ package cli
 
 import (
 	"errors"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/plan"
+	"github.com/loam/loam/internal/textfile"
 )
 
 // planFlags holds the options that plan, apply, destroy and refresh share.
@@ -101,7 +101,7 @@ func (p *planFlags) options() (opts plan.Options, err error) {
 func parseTargets(option string, texts, files []string) (targets []addr.Target, err error) {
 	texts = slices.Clone(texts)
 	for _, name := range files {
-		data, err := os.ReadFile(name)
+		data, err := textfile.Read(name)
 		if err != nil {
 			return nil, failf("Invalid "+option+"-file", "%s.", err)
 		}

@@ -8,6 +8,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/loam/loam/internal/syntax"
 )
 
 // The set functions leave their target alone if the argument is absent, which is what makes overrides merge.
@@ -80,7 +82,7 @@ func (r *report) unquote(expr hcl.Expression, what string) hcl.Expression {
 	start := at.Start
 	start.Byte++
 	start.Column++
-	inner, diags := parseExpression(text, at.Filename, start)
+	inner, diags := syntax.Expression([]byte(text), at.Filename, start)
 	if diags.HasErrors() {
 		r.errorf(at, "Invalid "+what, "The text in these quotes is not a %s: %s", what, diags[0].Detail)
 		return nil

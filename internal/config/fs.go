@@ -1,11 +1,11 @@
 package config
 
 import (
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/loam/loam/internal/textfile"
 )
 
 // FS is where configuration is read from: the disk, or the snapshot in a saved plan.
@@ -56,22 +56,7 @@ func (d disk) ReadDir(dir string) ([]string, error) {
 	return names, err
 }
 
-func (d disk) ReadFile(name string) ([]byte, error) {
-	f, err := os.Open(d.locate(name))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }() // Nothing was written.
-	tooLarge := fmt.Errorf("it is larger than %d MiB; split it, or read bulk data with the file function", maxFileSize>>20)
-	if info, err := f.Stat(); err == nil && info.Size() > maxFileSize {
-		return nil, tooLarge
-	}
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1)) // A pipe or a device has no size.
-	if len(data) > maxFileSize {
-		return nil, tooLarge
-	}
-	return data, err
-}
+func (d disk) ReadFile(name string) ([]byte, error) { return textfile.ReadRaw(d.locate(name)) }
 
 func (d disk) RealPath(dir string) string {
 	real, err := filepath.EvalSymlinks(d.locate(dir))

@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam/loam/internal/syntax"
 )
 
 // InputSources lists where the values of root variables may come from.
@@ -165,7 +167,7 @@ func ParseInput(v *Variable, text, origin string) (Input, hcl.Diagnostics) {
 	if !v.Type.Declared || v.Type.Constraint.IsPrimitiveType() {
 		return Input{Value: cty.StringVal(text), Origin: origin}, nil
 	}
-	expr, diags := parseExpression(text, origin, hcl.InitialPos)
+	expr, diags := syntax.Expression([]byte(text), origin, hcl.InitialPos)
 	if !diags.HasErrors() {
 		var value cty.Value
 		if value, diags = expr.Value(nil); !diags.HasErrors() {

@@ -17,6 +17,12 @@ import (
 	"github.com/loam/loam/internal/addr"
 )
 
+// These limits turn an endless load into an error.
+const (
+	maxModuleDepth = 64
+	maxModules     = 100_000
+)
+
 // Options says where a Loader finds things. The zero value loads local modules from the disk.
 type Options struct {
 	// Read is the disk if it is nil.

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam/loam/internal/addr"
+	"github.com/loam/loam/internal/textfile"
 )
 
 func TestRemoteModules(t *testing.T) {
@@ -67,7 +68,7 @@ func TestUnreadableFilesAreErrors(t *testing.T) {
 		"lines that end with CR": func(path string) error { return os.WriteFile(path, []byte("# note\rlocals {}\r"), 0o600) },
 		"too large": func(path string) error {
 			write(t, "", path, "")
-			return os.Truncate(path, maxFileSize+1)
+			return os.Truncate(path, textfile.MaxSize+1)
 		},
 	} {
 		dir := t.TempDir()
@@ -77,40 +78,6 @@ func TestUnreadableFilesAreErrors(t *testing.T) {
 		if got := describeLoad(NewLoader(testOptions(dir))); got != "error: Cannot read file\n" {
 			t.Errorf("%s: got %s", name, got)
 		}
-	}
-}
-
-func TestLimitsOnExpressions(t *testing.T) {
-	const n, m = maxNesting + 1, maxOperators + 1
-	repeat := strings.Repeat
-	for expr, refused := range map[string]bool{
-		repeat("[", n) + repeat("]", n):             true,
-		repeat("(", n):                              true,
-		repeat("{a=", n):                            true,
-		repeat(`"${`, n):                            true,
-		repeat("!", m) + "true":                     true,
-		repeat("1+", m) + "1":                       true,
-		repeat("a ? b : ", m) + "c":                 true,
-		"a" + repeat("[*]", m):                      true,
-		`"` + repeat("%{if a}", m) + `"`:            true,
-		repeat("[", 900) + repeat("]", 900):         false,
-		"[" + repeat("-1,", m) + "]":                false,
-		"{\n" + repeat("a:!b\n", m) + "}":           false,
-		`"` + repeat("([{+-", m/2) + `"`:            false,
-		"<<E\n" + repeat("${a} = [b]\n", n) + "E\n": false,
-	} {
-		for name, src := range map[string]string{"a.tf": "a = " + expr, "a.tf.json": fmt.Sprintf(`{"a": %q}`, "${"+expr+"}")} {
-			_, diags := parseFile([]byte(src), name)
-			if got := describeDiags(diags); got != map[bool]string{true: "error: Expression is nested too deeply\n"}[refused] {
-				t.Errorf("%s, %.20q...: got %s", name, expr, got)
-			}
-		}
-	}
-	if _, diags := parseFile([]byte(repeat("[", n)), "a.json"); !strings.Contains(diags.Error(), "a.json:1 has more than") {
-		t.Errorf("got %s", diags)
-	}
-	if _, diags := parseFile([]byte(repeat("a = `\n", 1000)), "a.tf"); len(diags) == 0 || len(diags) > maxSyntaxErrors {
-		t.Errorf("%d diagnostics", len(diags))
 	}
 }
 

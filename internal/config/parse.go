@@ -9,38 +9,45 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	hcljson "github.com/hashicorp/hcl/v2/json"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/loam/loam/internal/syntax"
+	"github.com/loam/loam/internal/textfile"
 )
 
-// pieceSize is small enough for checkNesting to pass most pieces without lexing them.
+// pieceSize is small enough for the limits of most pieces to be checked without lexing them.
 const pieceSize = 8 << 10
 
 // parseFile parses JSON or native syntax, as the name says. After errors the file may be partial or nil.
-func parseFile(raw []byte, name string) (file *hcl.File, diags hcl.Diagnostics) {
-	src, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+func parseFile(raw []byte, name string) (*hcl.File, hcl.Diagnostics) {
+	src, err := textfile.Decode(raw)
 	if err != nil {
 		return nil, unreadable(name, err)
 	}
 	if strings.HasSuffix(name, ".json") {
-		if diags = checkJSONNesting(src, name); diags == nil {
-			file, diags = hcljson.Parse(src, name)
-		}
-	} else if bytes.IndexByte(src, '\n') < 0 && bytes.IndexByte(bytes.TrimSpace(src), '\r') >= 0 {
+		return syntax.JSON(src, name)
+	}
+	if bytes.IndexByte(src, '\n') < 0 && bytes.IndexByte(bytes.TrimSpace(src), '\r') >= 0 {
 		// A comment would swallow the rest of such a file, and all that it declares would be destroyed.
 		return nil, unreadable(name, errors.New("its lines end with a carriage return alone; save it with LF or CRLF line endings"))
-	} else if file = parseInPieces(src, name, pieceSize); file == nil {
-		file, diags = parseNative(src, name, hcl.InitialPos)
 	}
-	return file, diags[:min(len(diags), maxSyntaxErrors)]
+	if file := parseInPieces(src, name, pieceSize); file != nil {
+		return file, nil
+	}
+	return syntax.Config(src, name, hcl.InitialPos)
 }
 
-func parseNative(src []byte, name string, start hcl.Pos) (*hcl.File, hcl.Diagnostics) {
-	if diags := checkNesting(hclsyntax.LexConfig, src, name, start); diags != nil {
+// ReadAttributes reads a file of NAME = VALUE lines, or a JSON object if its name ends in .json.
+// The file may hold secrets, so it is not among the Files of any Loader.
+func ReadAttributes(path string) (hcl.Attributes, hcl.Diagnostics) {
+	raw, err := textfile.ReadRaw(path)
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	file, diags := parseFile(raw, path)
+	if diags.HasErrors() {
 		return nil, diags
 	}
-	return hclsyntax.ParseConfig(src, name, start)
+	return file.Body.JustAttributes()
 }
 
 // parseInPieces cuts a large file after lines that start with a closing brace, and parses the pieces in parallel.
@@ -69,7 +76,7 @@ func parseInPieces(src []byte, name string, size int) *hcl.File {
 		}
 		wg.Go(func() {
 			// Arguments at the top are for variable files, and may clash with those of another piece.
-			if file, diags := parseNative(src[start.Byte:end], name, start); len(diags) == 0 && len(file.Body.(*hclsyntax.Body).Attributes) == 0 {
+			if file, diags := syntax.Config(src[start.Byte:end], name, start); len(diags) == 0 && len(file.Body.(*hclsyntax.Body).Attributes) == 0 {
 				pieces[i] = file
 			}
 		})
@@ -84,12 +91,4 @@ func parseInPieces(src []byte, name string, size int) *hcl.File {
 		whole.Blocks, whole.SrcRange.End, whole.EndRange = append(whole.Blocks, body.Blocks...), body.SrcRange.End, body.EndRange
 	}
 	return &hcl.File{Body: whole, Bytes: src, Nav: pieces[0].Nav}
-}
-
-func parseExpression(text, name string, start hcl.Pos) (hcl.Expression, hcl.Diagnostics) {
-	if diags := checkNesting(hclsyntax.LexExpression, []byte(text), name, start); diags != nil {
-		return nil, diags
-	}
-	expr, diags := hclsyntax.ParseExpression([]byte(text), name, start)
-	return expr, diags[:min(len(diags), maxSyntaxErrors)]
 }

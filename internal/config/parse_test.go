@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam/loam/internal/syntax"
 )
 
 func TestPiecesParseAsTheWhole(t *testing.T) {
@@ -27,7 +29,7 @@ func TestPiecesParseAsTheWhole(t *testing.T) {
 			continue
 		}
 		split++
-		if want, diags := parseNative([]byte(src.String()), "a.tf", hcl.InitialPos); len(diags) > 0 || !reflect.DeepEqual(got, want) {
+		if want, diags := syntax.Config([]byte(src.String()), "a.tf", hcl.InitialPos); len(diags) > 0 || !reflect.DeepEqual(got, want) {
 			t.Fatalf("the pieces differ from the whole: %v\n%s", diags, &src)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/loam/loam/internal/mark"
+	"github.com/loam/loam/internal/syntax"
 )
 
 // scope evaluates what must be known before there is a state or a provider: module sources and
@@ -253,6 +254,10 @@ func (l *Loader) input(v *Variable) staticValue {
 func withoutDetail(diags hcl.Diagnostics) hcl.Diagnostics {
 	var plain hcl.Diagnostics
 	for _, d := range diags {
+		if _, limit := d.Extra.(syntax.Exceeded); limit {
+			plain = append(plain, d) // It quotes nothing.
+			continue
+		}
 		plain = append(plain, &hcl.Diagnostic{
 			Severity: d.Severity, Summary: d.Summary, Subject: d.Subject,
 			Detail: "The details are hidden, because they could show a sensitive value.",

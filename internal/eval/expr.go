@@ -10,6 +10,7 @@ import (
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/funcs"
+	"github.com/loam/loam/internal/syntax"
 )
 
 // Expr is a compiled expression: a copy of the syntax tree in which each
@@ -80,8 +81,8 @@ func (s site) expr(e hcl.Expression) *Expr {
 		return nil
 	}
 	first := len(s.reader.Refs)
-	syntax, t := s.rewrite(s.native(e))
-	return &Expr{syntax, slices.Clip(s.reader.Refs[first:]), t.timely}
+	compiled, t := s.rewrite(s.native(e))
+	return &Expr{compiled, slices.Clip(s.reader.Refs[first:]), t.timely}
 }
 
 // splatItem stands in site.bound for the element of a splat. No variable can have this name.
@@ -235,7 +236,7 @@ func (s site) native(e hcl.Expression) hclsyntax.Expression {
 	s.diags = append(s.diags, diags...)
 	if text, ok := knownString(v); ok && strings.Contains(text, "{") {
 		start := hcl.Pos{Line: at.Start.Line, Column: at.Start.Column + 1, Byte: at.Start.Byte + 1}
-		template, diags := hclsyntax.ParseTemplate([]byte(text), at.Filename, start)
+		template, diags := syntax.Template([]byte(text), at.Filename, start)
 		if s.diags = append(s.diags, diags...); !diags.HasErrors() {
 			return template
 		}

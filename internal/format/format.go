@@ -10,6 +10,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam/loam/internal/syntax"
 )
 
 // Source formats a file in native syntax: configuration, variable values or tests.
@@ -17,7 +19,7 @@ import (
 //
 // The result differs from the peers' only where theirs loses a part of the source or does not parse.
 func Source(src []byte, filename string) ([]byte, hcl.Diagnostics) {
-	file, diags := hclsyntax.ParseConfig(src, filename, hcl.InitialPos)
+	file, diags := syntax.Config(src, filename, hcl.InitialPos)
 	if diags.HasErrors() {
 		return nil, diags
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/config"
 	"github.com/loam/loam/internal/install/modsource"
+	"github.com/loam/loam/internal/textfile"
 )
 
 // manifest is the peers' list of installed modules, by key.
@@ -36,7 +37,7 @@ func moduleKey(path addr.Module) string { return strings.Join(path.Names(), ".")
 func (f *Folder) manifestPath() string { return f.dataPath("modules", "modules.json") }
 
 func (f *Folder) readManifest() (manifest, error) {
-	content, err := os.ReadFile(f.manifestPath())
+	content, err := textfile.Read(f.manifestPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return manifest{}, nil
 	}

@@ -10,16 +10,15 @@ import (
 	"strconv"
 
 	ctyjson "github.com/zclconf/go-cty/cty/json"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/loam/loam/internal/addr"
+	"github.com/loam/loam/internal/textfile"
 )
 
 // Decode reads a format 4 file. Its errors quote no attribute values.
 func Decode(data []byte) (*State, error) {
 	// PowerShell gives the output of "state pull" a byte order mark, or makes it UTF-16.
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, err := textfile.Decode(data)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/idna"
 
 	"github.com/loam/loam/internal/addr"
+	"github.com/loam/loam/internal/textfile"
 )
 
 // Config is the sum of all CLI configuration files and of the variables that stand for their settings.
@@ -42,7 +43,7 @@ func Load(env Env) (*Config, hcl.Diagnostics) {
 	c := &Config{DevOverrides: map[addr.Provider]string{}, Tokens: map[string]string{}, Services: map[string]map[string]string{}}
 	var diags hcl.Diagnostics
 	for _, path := range files(env) {
-		src, err := os.ReadFile(path)
+		src, err := textfile.Read(path)
 		if err != nil {
 			severity := hcl.DiagError
 			if errors.Is(err, fs.ErrNotExist) {

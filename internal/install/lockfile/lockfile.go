@@ -7,17 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/gohcl"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/install/versions"
+	"github.com/loam/loam/internal/syntax"
+	"github.com/loam/loam/internal/textfile"
 )
 
 // Name is the name of the lock file in a root module's folder.
@@ -48,7 +48,7 @@ func heading(tool string) string {
 
 // Read reads the file at path. A missing file has no entries.
 func Read(path string) (File, hcl.Diagnostics) {
-	src, err := os.ReadFile(path)
+	src, err := textfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return File{}, nil
 	}
@@ -69,9 +69,9 @@ func Parse(src []byte, filename string) (File, hcl.Diagnostics) {
 			Range       hcl.Range `hcl:",def_range"`
 		} `hcl:"provider,block"`
 	}
-	syntax, diags := hclsyntax.ParseConfig(src, filename, hcl.InitialPos)
+	parsed, diags := syntax.Config(src, filename, hcl.InitialPos)
 	if !diags.HasErrors() {
-		diags = gohcl.DecodeBody(syntax.Body, nil, &content)
+		diags = gohcl.DecodeBody(parsed.Body, nil, &content)
 	}
 	if diags.HasErrors() {
 		return File{}, diags

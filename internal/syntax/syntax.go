@@ -1,0 +1,45 @@
+// Package syntax is HCL's parsers with limits. All text that comes from outside is parsed through it, since
+// the parsers and the evaluator recurse, and Go cannot recover from a full stack.
+package syntax
+
+import (
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	hcljson "github.com/hashicorp/hcl/v2/json"
+)
+
+// Config parses a file in native syntax. After errors the file may be partial or nil.
+func Config(src []byte, name string, start hcl.Pos) (*hcl.File, hcl.Diagnostics) {
+	if diags := check(hclsyntax.LexConfig, src, name, start); diags != nil {
+		return nil, diags
+	}
+	return firstErrors(hclsyntax.ParseConfig(src, name, start))
+}
+
+// JSON parses a file in JSON syntax. After errors the file may be partial or nil.
+func JSON(src []byte, name string) (*hcl.File, hcl.Diagnostics) {
+	if diags := checkJSON(src, name); diags != nil {
+		return nil, diags
+	}
+	return firstErrors(hcljson.Parse(src, name))
+}
+
+// Expression parses one expression. After errors it may be partial or nil.
+func Expression(src []byte, name string, start hcl.Pos) (hclsyntax.Expression, hcl.Diagnostics) {
+	if diags := check(lexExpression, src, name, start); diags != nil {
+		return nil, diags
+	}
+	return firstErrors(hclsyntax.ParseExpression(src, name, start))
+}
+
+// Template parses a template. After errors it may be partial or nil.
+func Template(src []byte, name string, start hcl.Pos) (hclsyntax.Expression, hcl.Diagnostics) {
+	if diags := check(hclsyntax.LexTemplate, src, name, start); diags != nil {
+		return nil, diags
+	}
+	return firstErrors(hclsyntax.ParseTemplate(src, name, start))
+}
+
+func firstErrors[T any](parsed T, diags hcl.Diagnostics) (T, hcl.Diagnostics) {
+	return parsed, diags[:min(len(diags), maxErrors)]
+}
