@@ -145,7 +145,11 @@ func (a *applier) runSteps() {
 			chain[dep] = max(chain[dep], chain[i])
 		}
 	}
-	scheduler := graph.NewScheduler(a.ctx, cmp.Or(a.opts.Parallelism, plan.DefaultParallelism), a.report.Panicked)
+	// If the storage fails, no step starts, and those that run are left to finish.
+	starting, stop := context.WithCancel(a.ctx)
+	defer stop()
+	defer context.AfterFunc(a.recorder.Halted(), stop)()
+	scheduler := graph.NewScheduler(starting, cmp.Or(a.opts.Parallelism, plan.DefaultParallelism), a.report.Panicked)
 	tasks := make([]*graph.Task, len(steps))
 	// No step starts until all are known, so that priorities hold from the first.
 	added := make(chan struct{})
@@ -173,6 +177,8 @@ func (a *applier) runSteps() {
 	scheduler.Wait()
 	if a.ctx.Err() != nil {
 		a.report.Report(nil, event.Errorf(hcl.Range{}, "Interrupted", "The state holds all that was finished. Apply again to do the rest."))
+	} else if cause := context.Cause(a.recorder.Halted()); cause != nil {
+		a.report.Report(nil, event.Errorf(hcl.Range{}, "The apply stopped early", "Nothing new was started, because %s. Remove the cause, and apply again to do the rest.", cause))
 	}
 }
 

@@ -68,6 +68,8 @@ type Contents struct {
 	Journal []byte
 	// JournalName tells people where the journal is.
 	JournalName string
+	// JournalFault is damage that the bytes may not show, such as a missing piece.
+	JournalFault error
 	// Backup is the former state. It is set only if the state exists but has no bytes, which is a sign of loss.
 	Backup     []byte
 	BackupName string

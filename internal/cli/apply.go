@@ -4,11 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 
 	"github.com/loam/loam/internal/apply"
-	"github.com/loam/loam/internal/atomicfile"
 	"github.com/loam/loam/internal/backend"
 	"github.com/loam/loam/internal/config"
 	"github.com/loam/loam/internal/plan"
@@ -80,6 +77,12 @@ func (c *invocation) applyPlan(op *operation, p *plan.Plan, parallelism int) (re
 	if op.storage, op.store, err = c.destination(op.storage, op.store, p.Prior); err != nil {
 		return result, err
 	}
+	if !isLocal(op.storage) && c.backupPath != "" && c.backupPath != "-" {
+		if err := backUpRemote(op.store, c.backupPath); err != nil {
+			return result, err
+		}
+		c.backupPath = "" // A later round must not replace it.
+	}
 	recorder, err := state.NewRecorder(c.ctx, op.store, p.Prior)
 	if err != nil {
 		return result, failf("The apply cannot start", "%s.", err)
@@ -92,11 +95,19 @@ func (c *invocation) applyPlan(op *operation, p *plan.Plan, parallelism int) (re
 	})
 	op.stored, err = recorder.Close()
 	c.log.Info("apply ended", "failed", result.Failed, "state_saved", err == nil)
+	if _, cause := op.storage.SharesJournal(); cause != nil {
+		c.warnf("The journal was kept on this machine", "The credentials do not reach %s.\n\nHad this machine been lost, so would the results "+
+			"of the last second or so. Allow listing, reading, writing and deleting there, to all who use this state.", cause)
+	}
 	if unsaved, ok := errors.AsType[*state.UnsavedError](err); ok {
-		return result, c.rescue(op.stored, unsaved)
+		return result, c.rescue(unsaved)
 	}
 	if err == nil && result.Failed {
 		return result, errReported
+	}
+	if err == nil && p.Mode == plan.Destroy && len(p.Targets)+len(p.Excludes)+len(p.Deferred) == 0 && len(op.stored.InDoubt) > 0 {
+		return result, failf("An object may be left", "All that the state knew is destroyed, but the create of %s is in doubt. If the object exists, "+
+			"import it and destroy again. If not, run \"loam state rm\" with its address.", op.stored.InDoubt[0].Addr)
 	}
 	return result, err
 }
@@ -106,25 +117,6 @@ func (c *invocation) summarise(op *operation, rounds ...*plan.Plan) {
 	if rounds[0].Mode != plan.Destroy {
 		c.view().Outputs(op.stored.Outputs)
 	}
-}
-
-// rescue keeps a state that its storage did not take, and says where.
-func (c *invocation) rescue(s *state.State, cause error) error {
-	const summary = "The state could not be saved"
-	data, err := state.Encode(s)
-	if err != nil {
-		return failf(summary, "%s. The journal beside it has the results of this run; keep it.", cause)
-	}
-	for _, dir := range []string{".", os.TempDir()} {
-		// An earlier rescue may hold the only record of some objects.
-		path := unusedPath(filepath.Join(dir, "errored"), ".tfstate")
-		if atomicfile.Write(path, data) == nil {
-			return failf(summary, "%s.\n\nThe state is in %s. Remove the cause, and before any other run, store it with:\n\n  loam state push %s", cause, path, path)
-		}
-	}
-	_, _ = fmt.Fprintf(c.stderr, "%s\n", data)
-	return failf(summary, "%s.\n\nNo other file could be written either, so the state is printed above. "+
-		"Copy it into a file, and before any other run, store it with \"loam state push\".", cause)
 }
 
 func defineRefresh(f *flags) action {

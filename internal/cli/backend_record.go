@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam/loam/internal/backend"
 )
 
 const backendRecordVersion = 3
@@ -15,59 +18,80 @@ const backendRecordVersion = 3
 type backendRecord struct {
 	Version int `json:"version"`
 	Backend struct {
-		Type   string          `json:"type"`
-		Config json.RawMessage `json:"config"`
-		Hash   uint64          `json:"hash"`
+		Type   string           `json:"type"`
+		Config backend.Settings `json:"config"`
+		Hash   uint64           `json:"hash"`
 	} `json:"backend"`
 	// Declared is the backend block alone, without -backend-config. The peers do not write it.
-	Declared backendSettings `json:"loam_declared,omitzero"`
+	Declared backend.Settings `json:"loam_declared,omitzero"`
+}
+
+// recordedChoice is a record that has been checked. Its zero value says that init has recorded no backend.
+type recordedChoice struct {
+	backendChoice
+	declared backend.Settings
+}
+
+// madeFrom reports whether a block is the one that init saw.
+func (r recordedChoice) madeFrom(block backendChoice) bool {
+	if !block.given() || block.kind != r.kind {
+		return false
+	}
+	if r.declared != nil {
+		return r.declared.Equal(block.settings)
+	}
+	// What a peer recorded beyond the block came from -backend-config.
+	for name, v := range block.settings {
+		if recorded, ok := r.settings[name]; !ok || !recorded.RawEquals(v) {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *invocation) backendRecordPath() string { return c.dataPath("terraform.tfstate") }
 
-// recordedBackend returns nil settings if init has recorded no backend.
-func (c *invocation) recordedBackend() (settings, declared backendSettings, err error) {
+func (c *invocation) recordedBackend() (r recordedChoice, err error) {
 	data, err := os.ReadFile(c.backendRecordPath())
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, nil
+		return r, nil
 	}
 	var record backendRecord
 	if err == nil {
 		err = json.Unmarshal(data, &record)
 	}
-	switch kind := record.Backend.Type; {
+	name := record.Backend.Type
+	kind, unsupported := findBackendKind(name, hcl.Range{})
+	switch {
 	case err != nil:
 	case record.Version > backendRecordVersion:
 		err = fmt.Errorf("it has format %d, and this Loam reads format %d", record.Version, backendRecordVersion)
-	case kind == "":
-		return nil, nil, nil
-	case kind != localBackend:
-		return nil, nil, failf(fmt.Sprintf("The %s backend is not supported", kind),
-			"This folder was initialised to keep its state there, and Loam keeps state only in local files so far. "+
-				"Move the state with the -migrate-state option of Terraform's or OpenTofu's init, or leave it behind with \"loam init -reconfigure\".")
+	case name == "":
+		return r, nil
+	case unsupported != nil:
+		return r, failf(fmt.Sprintf("The %s backend is not supported", name), "This folder was initialised to keep its state there. "+
+			"Move the state with the -migrate-state option of Terraform's or OpenTofu's init, or leave it behind with \"loam init -reconfigure\".")
 	default:
-		settings = backendSettings{}
-		err = json.Unmarshal(record.Backend.Config, &settings)
-		maps.DeleteFunc(settings, func(_, text string) bool { return text == "" })
+		r.kind = name
+		if r.settings, err = kind.Check(record.Backend.Config); err == nil && record.Declared != nil {
+			r.declared, err = kind.Check(record.Declared)
+		}
 	}
 	if err != nil {
-		return nil, nil, failf("The record of the backend cannot be read", "%s: %s. Run \"loam init -reconfigure\".", c.backendRecordPath(), err)
+		return r, failf("The record of the backend cannot be read", "%s: %s. Run \"loam init -reconfigure\".", c.backendRecordPath(), err)
 	}
-	return settings, record.Declared, nil
+	return r, nil
 }
 
-func (c *invocation) recordBackend(settings, declared backendSettings) (err error) {
-	if declared == nil {
+func (c *invocation) recordBackend(chosen, declared backendChoice) (err error) {
+	if !declared.given() {
 		if err = os.Remove(c.backendRecordPath()); errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
 		return err
 	}
-	record := backendRecord{Version: backendRecordVersion, Declared: declared}
-	record.Backend.Type = localBackend
-	if record.Backend.Config, err = json.Marshal(settings); err != nil {
-		return err
-	}
+	record := backendRecord{Version: backendRecordVersion, Declared: declared.settings}
+	record.Backend.Type, record.Backend.Config = chosen.kind, chosen.settings
 	data, err := json.MarshalIndent(record, "", "  ")
 	if err != nil {
 		return err

@@ -72,7 +72,7 @@ func (c *invocation) rootOf(planPath string) (cfg *configuration, saved *plan.Pl
 // trialPlan plans without a refresh, as only a plan can say where a cycle is cut.
 func (c *invocation) trialPlan(cfg *configuration) (_ *plan.Plan, err error) {
 	op := &operation{configuration: cfg}
-	if op.settings, err = c.backendFor(cfg); err == nil {
+	if op.backend, err = c.backendFor(cfg); err == nil {
 		err = c.lockOperation(op, "OperationTypePlan")
 	}
 	if err == nil {

@@ -51,6 +51,7 @@ type invocation struct {
 	// errorsOnly hides the configuration's warnings, from a command that is not about it or has a plan that showed them.
 	errorsOnly bool
 	folder     *install.Folder
+	backends   []openedBackend
 	releases   []func() error
 	writeErr   error
 }

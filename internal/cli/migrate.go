@@ -19,8 +19,8 @@ type transfer struct {
 
 // migrateState copies the state of each workspace, and then calls commit, which makes the new backend count.
 // Until then the former backend is whole, so a migration that failed can be run again.
-func (c *invocation) migrateState(from, to backendSettings, approved bool, commit func() error) error {
-	workspaces, err := from.open().Workspaces(c.ctx)
+func (c *invocation) migrateState(from, to backendChoice, approved bool, commit func() error) error {
+	workspaces, err := c.formerWorkspaces(from, to)
 	if err != nil {
 		return err
 	}
@@ -33,8 +33,12 @@ func (c *invocation) migrateState(from, to backendSettings, approved bool, commi
 			return err
 		}
 	}
+	next, err := c.openBackend(to)
+	if err != nil {
+		return err
+	}
 	for _, name := range workspaces {
-		if err := to.open().CreateWorkspace(c.ctx, name); err != nil {
+		if err := next.CreateWorkspace(c.ctx, name); err != nil {
 			return err
 		}
 	}
@@ -53,51 +57,66 @@ func (c *invocation) migrateState(from, to backendSettings, approved bool, commi
 		}
 		// Without a backend block the file is found by its name alone, so it would pass for the state in a fresh checkout.
 		kept := t.source.String()
-		if from == nil {
-			kept = timedBackup(t.source)
+		if !from.given() {
+			kept = timedName(t.source, ".backup")
 			if err := os.Rename(t.source.String(), kept); err != nil {
 				return err
 			}
 		}
-		c.view().Message(fmt.Sprintf("Copied the state to %s. The former file is %s, and is no longer used.", t.target, kept))
+		c.view().Message(fmt.Sprintf("Copied the state to %s. The former one is %s, and is no longer used.", t.target, kept))
 	}
 	return nil
 }
 
 // lockTransfers leaves out the workspaces that have no state, or keep their file.
-func (c *invocation) lockTransfers(from, to backendSettings, workspaces []string) (transfers []transfer, err error) {
+func (c *invocation) lockTransfers(from, to backendChoice, workspaces []string) (transfers []transfer, err error) {
 	const operation = "migration"
 	for _, name := range workspaces {
-		source, wasStored, err1 := c.probe(from, name)
-		target, isStored, err2 := c.probe(to, name)
-		if err := errors.Join(err1, err2); err != nil {
-			return nil, err
+		source, wasStored, err := c.probe(from, name)
+		if err != nil {
+			return nil, formerUnreadable(err)
 		}
-		if !wasStored || sameFile(source.String(), target.String()) {
+		target, isStored, err := c.probe(to, name)
+		if err != nil {
+			return nil, failf("The state was not migrated", "The new backend cannot take the workspace %q: %s. The former backend still counts.", name, plainText(err))
+		}
+		if !wasStored || isStored && sameFile(source.String(), target.String()) {
 			continue
 		}
 		t := transfer{source: source, target: target}
 		if t.store, err = c.lockState(source, operation); err != nil {
 			return nil, err
 		}
-		if isStored {
-			t.held, err = c.lockState(target, operation)
-		} else {
-			err = c.acquire(target, operation)
-		}
-		if err != nil {
+		if t.held, err = c.lockTarget(target, isStored, operation); err != nil {
 			return nil, err
+		}
+		// A state that holds nothing, as the peers leave one, is no reason to replace another.
+		if t.held != nil && t.store.State().IsBlank() {
+			continue
 		}
 		transfers = append(transfers, t)
 	}
 	return transfers, nil
 }
 
+// lockTarget returns nil if the place holds no state.
+func (c *invocation) lockTarget(target backend.Storage, isStored bool, operation string) (*state.Store, error) {
+	// An empty local file beside its backup is what the peers leave when they migrate away from it.
+	if !isStored && isLocal(target) {
+		return nil, c.acquire(target, operation)
+	}
+	store, err := c.lockState(target, operation)
+	if err != nil || !store.Exists() {
+		return nil, err
+	}
+	return store, nil
+}
+
 func migrationQuestion(transfers []transfer) string {
 	var text strings.Builder
 	for _, t := range transfers {
 		fmt.Fprintf(&text, "  %s -> %s", t.source, t.target)
-		if t.held != nil {
+		if t.held != nil && !t.held.State().IsBlank() {
 			fmt.Fprintf(&text, " (REPLACES a state with %d object(s), which is kept as a backup)", len(t.held.State().Objects))
 		}
 		text.WriteString("\n")

@@ -18,7 +18,7 @@ import (
 // operation is all that a plan or an apply works on. Its state is locked.
 type operation struct {
 	*configuration
-	settings  backendSettings
+	backend   backendChoice
 	storage   backend.Storage
 	store     *state.Store
 	program   *eval.Program
@@ -40,7 +40,7 @@ func (c *invocation) openOperation(lockReason string, emptyOK bool) (op *operati
 		return nil, failf("No configuration files", "%s has no .tf files, so a plan would destroy everything. "+
 			"If that is what you want, run \"loam destroy\"; otherwise change to the right folder.", c.workDir)
 	}
-	if op.settings, err = c.backendFor(op.configuration); err != nil {
+	if op.backend, err = c.backendFor(op.configuration); err != nil {
 		return nil, err
 	}
 	if err := c.requireVariables(op.configuration); err != nil {
@@ -54,7 +54,7 @@ func (c *invocation) openOperation(lockReason string, emptyOK bool) (op *operati
 }
 
 func (c *invocation) lockOperation(op *operation, reason string) (err error) {
-	if op.storage, err = c.storageIn(op.settings, op.workspace); err != nil {
+	if op.storage, err = c.storageIn(op.backend, op.workspace); err != nil {
 		return err
 	}
 	if op.store, err = c.lockState(op.storage, reason); err == nil {
@@ -110,7 +110,7 @@ func definePlan(f *flags) action {
 		if err != nil {
 			return err
 		}
-		if *out != "" && sameFile(*out, op.storage.String()) {
+		if *out != "" && isPartOf(op.storage, *out) {
 			return failf("Invalid -out", "%s is the state. Name another file.", *out)
 		}
 		if *out != "" && slices.ContainsFunc(op.tree.Module.Files, func(name string) bool { return sameFile(*out, name) }) {

@@ -73,7 +73,7 @@ func (c *invocation) openPool(executables map[addr.Provider]string) (*provider.P
 	pool := provider.NewPool(provider.Options{
 		Plugins: executables,
 		Builtins: map[addr.Provider]provider.NewBuiltin{
-			addr.BuiltinProvider("terraform"): func() provider.Builtin { return terraform.New(readRemoteState) },
+			addr.BuiltinProvider("terraform"): func() provider.Builtin { return terraform.New(c.readRemoteState) },
 			addr.LoamProvider():               func() provider.Builtin { return loam.New(c.environ) },
 		},
 		Reattach:   c.env["TF_REATTACH_PROVIDERS"],

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -12,12 +13,17 @@ import (
 )
 
 // readRemoteState is a terraform.ReadState.
-func readRemoteState(ctx context.Context, backendType string, config cty.Value, workspace string) (map[string]cty.Value, error) {
-	settings, err := decodeSettings(backendType, config.AsValueMap(), hcl.Range{})
-	if diags, ok := errors.AsType[hcl.Diagnostics](err); ok {
-		return nil, errors.New(diags[0].Summary + ". " + diags[0].Detail)
+func (c *invocation) readRemoteState(ctx context.Context, backendType string, config cty.Value, workspace string) (map[string]cty.Value, error) {
+	choice, err := chooseBackend(backendType, config.AsValueMap(), hcl.Range{})
+	if err != nil {
+		return nil, errors.New(plainText(err))
 	}
-	storage, err := settings.open().Storage(workspace)
+	b, err := c.connect(ctx, choice)
+	if err != nil {
+		return nil, errors.New(plainText(err))
+	}
+	defer func() { _ = b.Close() }() // Nothing was written.
+	storage, err := b.Storage(workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -33,4 +39,12 @@ func readRemoteState(ctx context.Context, backendType string, config cty.Value, 
 		values[name] = output.Value
 	}
 	return values, nil
+}
+
+// plainText returns an error, which may be a diagnostic, as a part of another message.
+func plainText(err error) string {
+	if diags, ok := errors.AsType[hcl.Diagnostics](err); ok {
+		return diags[0].Summary + ". " + strings.TrimSuffix(diags[0].Detail, ".")
+	}
+	return err.Error()
 }

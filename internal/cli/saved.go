@@ -19,7 +19,7 @@ import (
 func (c *invocation) savePlan(path string, op *operation, p *plan.Plan) error {
 	file := &planfile.File{
 		Plan: p, Config: op.loader.Snapshot(), Workspace: op.workspace, StateDigest: op.store.Digest(),
-		Backend: planfile.Backend{Type: localBackend, Settings: op.settings.values()},
+		Backend: planfile.Backend{Type: op.backend.typeName(), Settings: op.backend.settings},
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(op.installed.Versions), addr.Provider.Compare) {
 		file.Providers = append(file.Providers, planfile.Provider{
@@ -53,7 +53,7 @@ func (c *invocation) applySaved(path string, opts plan.Options) error {
 	if err := c.gatherForSaved(op.configuration, file.Plan); err != nil {
 		return err
 	}
-	if op.settings, err = decodeSettings(file.Backend.Type, file.Backend.Settings, hcl.Range{}); err != nil {
+	if op.backend, err = chooseBackend(file.Backend.Type, file.Backend.Settings, hcl.Range{}); err != nil {
 		return err
 	}
 	if err := c.lockOperation(op, applyLock); err != nil {

@@ -8,11 +8,9 @@ import (
 	"io"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/backend"
-	"github.com/loam/loam/internal/backend/local"
 	"github.com/loam/loam/internal/state"
 )
 
@@ -59,36 +57,6 @@ func (c *invocation) saveEdit(storage backend.Storage, store *state.Store, next 
 		return err
 	}
 	return store.Save(c.ctx, next)
-}
-
-// keepBackup has the next write keep the present state at path, or else under the present time. The store may be nil.
-func (c *invocation) keepBackup(storage backend.Storage, store *state.Store, path string) error {
-	// The backup is a copy of the file, which must first have what is only in the journal.
-	if store != nil && store.Recovered() {
-		setBackup(storage, "-")
-		if err := store.Save(c.ctx, store.State()); err != nil {
-			return err
-		}
-	}
-	if file, ok := storage.(*local.File); ok {
-		if file.Backup = path; path == "" || path == "-" {
-			file.Backup = timedBackup(file)
-		}
-	}
-	return nil
-}
-
-func timedBackup(storage backend.Storage) string {
-	return unusedPath(fmt.Sprintf("%s.%d", storage, time.Now().Unix()), ".backup")
-}
-
-// unusedPath returns stem+suffix, with a number between them if that is taken.
-func unusedPath(stem, suffix string) string {
-	path := stem + suffix
-	for n := 2; fileExists(path); n++ {
-		path = fmt.Sprintf("%s-%d%s", stem, n, suffix)
-	}
-	return path
 }
 
 // settle drops the calls in doubt for objects whose fate the user has just decided.
@@ -201,7 +169,7 @@ func (c *invocation) readStateFile(path string) (*state.State, error) {
 
 func checkSuccessor(stored, pushed *state.State) error {
 	switch {
-	case len(stored.Objects)+len(stored.Outputs)+len(stored.InDoubt) == 0:
+	case stored.IsBlank():
 		return nil
 	case stored.Lineage != "" && stored.Lineage != pushed.Lineage:
 		return fmt.Errorf("its lineage is %q, and that of the stored state is %q", pushed.Lineage, stored.Lineage)

@@ -1,13 +1,8 @@
 package cli
 
 import (
-	"context"
-	"fmt"
 	"os"
-	"os/user"
 	"path/filepath"
-
-	"github.com/google/uuid"
 
 	"github.com/loam/loam/internal/backend"
 	"github.com/loam/loam/internal/backend/local"
@@ -25,8 +20,15 @@ func (c *invocation) storageFor(cfg *configuration) (backend.Storage, error) {
 }
 
 // storageIn returns the place of a workspace's state, or the file that -state names.
-func (c *invocation) storageIn(settings backendSettings, workspace string) (backend.Storage, error) {
-	storage, err := settings.open().Storage(workspace)
+func (c *invocation) storageIn(choice backendChoice, workspace string) (backend.Storage, error) {
+	if choice.remote() && c.statePath+c.stateOut != "" {
+		return nil, failf("Invalid command line", "-state and -state-out are for the local backend, and this folder uses the %s backend. Leave them out.", choice.kind)
+	}
+	b, err := c.openBackend(choice)
+	if err != nil {
+		return nil, err
+	}
+	storage, err := b.Storage(workspace)
 	if c.statePath != "" {
 		storage, err = local.NewFile(c.statePath), nil
 	}
@@ -34,19 +36,10 @@ func (c *invocation) storageIn(settings backendSettings, workspace string) (back
 	return storage, err
 }
 
-// setBackup takes the value of -backup.
-func setBackup(storage backend.Storage, path string) {
-	if file, ok := storage.(*local.File); ok && path != "" {
-		if file.Backup = path; path == "-" {
-			file.Backup = ""
-		}
-	}
-}
-
 // currentStorage is storageFor for a command that needs nothing else of the configuration.
 func (c *invocation) currentStorage() (backend.Storage, error) {
 	if c.statePath != "" {
-		return c.storageIn(nil, backend.DefaultWorkspace)
+		return c.storageIn(backendChoice{}, backend.DefaultWorkspace)
 	}
 	c.errorsOnly = true
 	cfg, err := c.loadRoot(config.Options{})
@@ -75,7 +68,11 @@ func (c *invocation) readState(cfg *configuration) (*state.Store, error) {
 }
 
 func (c *invocation) openStore(storage backend.Storage) (*state.Store, error) {
-	store, err := state.Open(c.ctx, storage)
+	var store *state.Store
+	rescued, err := c.rescuedStates()
+	if err == nil {
+		store, err = state.Open(c.ctx, storage, rescued...)
+	}
 	if err != nil {
 		return nil, failf("The state cannot be read", "%s.", err)
 	}
@@ -90,38 +87,10 @@ func (c *invocation) lockState(storage backend.Storage, operation string) (*stat
 	}
 	store, err := c.openStore(storage)
 	if err == nil && store.Recovered() && c.lock {
-		c.warnf("An earlier apply did not finish", "Its journal has results that %s lacks. Loam uses them, and adds them to the file "+
-			"when it next writes the state. Until then, Terraform and OpenTofu do not see them.", storage)
+		c.warnf("An earlier apply did not finish", "%s has results that %s lacks. Loam uses them, and adds them to the state "+
+			"when it next writes it. Until then, Terraform and OpenTofu do not see them.", store.RecoveredFrom(), storage)
 	}
 	return store, err
-}
-
-func (c *invocation) acquire(storage backend.Storage, operation string) error {
-	for _, backup := range []string{c.backupPath, c.otherBackup} {
-		if backup != "" && sameFile(backup, storage.String()) {
-			return failf("Invalid backup file", "%s is a state that this command uses, so a backup would overwrite it. Name another file.", backup)
-		}
-	}
-	// Even without a lock, this closes the journal.
-	c.atExit(func() error { return storage.Unlock(context.WithoutCancel(c.ctx)) })
-	if !c.lock {
-		return nil
-	}
-	info := backend.LockInfo{ID: uuid.NewString(), Operation: operation, Who: who(), Version: "Loam " + version()}
-	waiting := func() { c.view().Message(fmt.Sprintf("Waiting up to %s for the lock on %s.", c.lockTimeout, storage)) }
-	c.log.Debug("locking the state", "state", storage.String(), "id", info.ID)
-	if err := backend.Acquire(c.ctx, storage, info, c.lockTimeout, waiting); err != nil {
-		return failf("The state cannot be locked", "%s\n\nThe lock keeps two runs from changing one state. To wait for it, add -lock-timeout=5m.", err)
-	}
-	return nil
-}
-
-func who() string {
-	host, _ := os.Hostname() // The description is only a courtesy.
-	if u, err := user.Current(); err == nil {
-		return u.Username + "@" + host
-	}
-	return host
 }
 
 // destination returns what receives a changed state: the place that was read, or a copy of it at -state-out.
@@ -143,6 +112,11 @@ func (c *invocation) destination(source backend.Storage, store *state.Store, nex
 		next.Lineage = store.State().Lineage
 	}
 	return out, store, err
+}
+
+// isPartOf reports whether a path is a local state or its journal.
+func isPartOf(storage backend.Storage, path string) bool {
+	return isLocal(storage) && (sameFile(path, storage.String()) || sameFile(path, storage.String()+".journal"))
 }
 
 func sameFile(a, b string) bool {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/loam/loam/internal/addr"
@@ -15,6 +14,7 @@ type workspaces struct {
 	backend.Backend
 	names    []string
 	selected string
+	remote   bool
 }
 
 func (c *invocation) openWorkspaces() (*workspaces, error) {
@@ -23,11 +23,14 @@ func (c *invocation) openWorkspaces() (*workspaces, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings, err := c.backendFor(cfg)
+	choice, err := c.backendFor(cfg)
 	if err != nil {
 		return nil, err
 	}
-	w := &workspaces{Backend: settings.open(), selected: cfg.workspace}
+	w := &workspaces{selected: cfg.workspace, remote: choice.remote()}
+	if w.Backend, err = c.openBackend(choice); err != nil {
+		return nil, err
+	}
 	w.names, err = w.Workspaces(c.ctx)
 	return w, err
 }
@@ -137,6 +140,9 @@ func (c *invocation) createWorkspace(w *workspaces, name string, seed *state.Sta
 	if err := w.CreateWorkspace(c.ctx, name); err != nil {
 		return err
 	}
+	if seed == nil && w.remote {
+		seed = state.New() // A remote workspace exists by its state.
+	}
 	if seed != nil {
 		storage, store, err := c.lockWorkspace(w, name, "workspace-new")
 		if err != nil {
@@ -191,32 +197,14 @@ func defineWorkspaceDelete(f *flags) action {
 		if len(managed) > 0 && !*force {
 			return failf(summary, "Its state still has objects, such as %s. Destroy them first, or add -force to forget them.", managed[0])
 		}
-		// Some systems cannot remove a file that is locked.
-		if err := errors.Join(storage.Unlock(c.ctx), w.DeleteWorkspace(c.ctx, name)); err != nil {
+		// Some systems cannot remove a file that is locked, and some locks last as long as the state.
+		if err := storage.Unlock(c.ctx); err != nil {
+			return err
+		}
+		if err := w.DeleteWorkspace(c.ctx, name); err != nil {
 			return err
 		}
 		c.printf("Deleted workspace %q!\n", name)
-		return nil
-	}
-}
-
-func defineForceUnlock(f *flags) action {
-	force := f.Bool("force", false, "Do not ask for approval")
-	f.variables()
-	return func(c *invocation, operands []string) error {
-		storage, err := c.currentStorage()
-		if err != nil {
-			return err
-		}
-		if !*force {
-			if err := c.confirm("Do you want to release the lock? If its holder still runs, the state can be damaged.", "-force"); err != nil {
-				return err
-			}
-		}
-		if err := storage.ForceUnlock(c.ctx, operands[0]); err != nil {
-			return failf("The lock was not released", "%s.", err)
-		}
-		c.printf("The state has been unlocked.\n")
 		return nil
 	}
 }

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -13,6 +14,8 @@ import (
 // It is safe for concurrent use.
 type journalWriter struct {
 	storage backend.Storage
+	// halt is told of a failure, and of a disk that is nearly full.
+	halt func(error)
 
 	mu      sync.Mutex
 	pending [][]byte
@@ -23,6 +26,8 @@ type journalWriter struct {
 	syncing sync.Mutex
 	durable int
 	sum     uint32
+	// head is the digest of the first line.
+	head string
 }
 
 // add queues a record, and returns the number of records so far.
@@ -45,6 +50,7 @@ func (w *journalWriter) fail(err error) {
 	defer w.mu.Unlock()
 	if w.err == nil {
 		w.err = fmt.Errorf("the journal of %s cannot be written: %w", w.storage, err)
+		w.halt(w.err)
 	}
 }
 
@@ -69,7 +75,12 @@ func (w *journalWriter) sync(ctx context.Context, n int) error {
 		return err
 	}
 	line, sum := frame(w.sum, group)
-	if err := w.storage.AppendJournal(ctx, line); err != nil {
+	if w.durable == 0 {
+		w.head = digest(line)
+	}
+	if err := w.storage.AppendJournal(ctx, line); errors.Is(err, backend.ErrNearlyFull) {
+		w.halt(fmt.Errorf("the journal of %s cannot grow: %w", w.storage, err))
+	} else if err != nil {
 		w.fail(err)
 		_, err = w.status()
 		return err

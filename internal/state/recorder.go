@@ -20,6 +20,8 @@ const (
 	snapshotEvery = 3 * time.Second
 	// snapshotRest stretches that pause so that snapshots of a huge state take at most a twentieth of the time.
 	snapshotRest = 20
+	// snapshotOften takes the place of snapshotEvery if the journal would be lost with this machine.
+	snapshotOften = time.Second
 )
 
 // Recorder keeps the state during an apply, and makes each change durable in the journal.
@@ -28,20 +30,24 @@ type Recorder struct {
 	// ctx is never cancelled: an interrupt must not stop results from being saved.
 	ctx     context.Context
 	journal *journalWriter
+	// halted ends, with the cause, once no call should begin.
+	halted context.Context
+	halt   context.CancelCauseFunc
 
 	mu    sync.Mutex
 	state *State
 	open  map[addr.Object]Call
 	// dirty is set while the state has changes that no snapshot has.
-	dirty       bool
-	snapshotErr error
-	outputErr   error
+	dirty     bool
+	outputErr error
 
 	// store and serial belong to the goroutine that takes snapshots, and then to Close.
-	store   *Store
-	serial  uint64
-	stop    chan struct{}
-	stopped sync.WaitGroup
+	store  *Store
+	serial uint64
+	// attempted has the digests of the writes that failed, and so may have had their effect.
+	attempted []string
+	stop      chan struct{}
+	stopped   sync.WaitGroup
 }
 
 // NewRecorder starts from a copy of start, which must have the lineage and serial of the
@@ -55,9 +61,11 @@ func NewRecorder(ctx context.Context, store *Store, start *State) (*Recorder, er
 		return nil, err
 	}
 	r := &Recorder{
-		ctx: ctx, journal: &journalWriter{storage: store.storage}, store: store, serial: start.Serial,
+		ctx: ctx, store: store, serial: start.Serial,
 		state: store.State(), open: callsByAddr(store.current.InDoubt), stop: make(chan struct{}),
 	}
+	r.halted, r.halt = context.WithCancelCause(ctx)
+	r.journal = &journalWriter{storage: store.storage, halt: r.halt}
 	r.state.Lineage = cmp.Or(start.Lineage, uuid.NewString())
 	maps.Copy(r.state.Hosts, start.Hosts)
 	r.journal.add(record{Checkpoint: &checkpoint{Digest: store.fileDigest, Lineage: r.state.Lineage}})
@@ -165,16 +173,19 @@ func (r *Recorder) setOutputs(outputs map[string]*Output) map[string]*fileOutput
 	return recorded
 }
 
+// Halted returns a context that ends when the storage fails or is nearly full. From then on Begin returns its cause.
+func (r *Recorder) Halted() context.Context { return r.halted }
+
 // Begin returns once it is durable that the call is about to be made. After an error the call must not be made.
 func (r *Recorder) Begin(c Call) error {
 	r.mu.Lock()
 	earlier, inDoubt := r.open[c.Addr]
-	err := r.snapshotErr
 	r.mu.Unlock()
-	if err != nil {
+	if err := context.Cause(r.halted); err != nil {
 		return err
 	}
-	if err = r.journal.sync(r.ctx, r.change(change{begin: []Call{c}})); err == nil {
+	err := r.journal.sync(r.ctx, r.change(change{begin: []Call{c}}))
+	if err = cmp.Or(err, context.Cause(r.halted)); err == nil {
 		return nil
 	}
 	if inDoubt {
@@ -215,20 +226,28 @@ func (r *Recorder) Object(a addr.Object) *Object {
 }
 
 func (r *Recorder) takeSnapshots() {
-	for pause := snapshotEvery; ; {
-		select {
-		case <-r.stop:
+	var took time.Duration
+	// Whether the journal is shared may show only at its first write, so that is asked in mid-pause.
+	for r.pause(max(snapshotOften, 2*took)) {
+		if shared, _ := r.store.storage.SharesJournal(); shared && !r.pause(max(snapshotEvery-snapshotOften, (snapshotRest-2)*took)) {
 			return
-		case <-time.After(pause):
 		}
 		began := time.Now()
 		if _, err := r.snapshot(false); err != nil {
-			r.mu.Lock()
-			r.snapshotErr = err
-			r.mu.Unlock()
+			r.halt(err)
 			return
 		}
-		pause = max(snapshotEvery, snapshotRest*time.Since(began))
+		took = time.Since(began)
+	}
+}
+
+// pause reports false if the recorder is being closed.
+func (r *Recorder) pause(d time.Duration) bool {
+	select {
+	case <-r.stop:
+		return false
+	case <-time.After(d):
+		return true
 	}
 }
 
@@ -263,14 +282,11 @@ func (r *Recorder) snapshot(final bool) (*State, error) {
 			return s, err
 		}
 	}
-	return s, r.store.writeEncoded(r.ctx, s, data)
+	if err = r.store.writeEncoded(r.ctx, s, data); err != nil {
+		r.attempted = append(r.attempted, digest(data))
+	}
+	return s, err
 }
-
-// UnsavedError says that the final state is not in the storage.
-type UnsavedError struct{ Err error }
-
-func (e *UnsavedError) Error() string { return e.Err.Error() }
-func (e *UnsavedError) Unwrap() error { return e.Err }
 
 // Close writes the final state and removes the journal. It returns that state even with an error.
 // After an *UnsavedError the caller should keep it elsewhere; its serial is then above any that the storage may hold.
@@ -279,9 +295,15 @@ func (r *Recorder) Close() (*State, error) {
 	r.stopped.Wait()
 	s, err := r.snapshot(true)
 	s = s.Clone()
-	if err != nil {
-		s.Serial++
-		return s, &UnsavedError{err}
+	_, journalErr := r.journal.status()
+	if err == nil {
+		// A journal that lacks the last results must not stay beside the state with nothing to explain it.
+		if err = r.store.storage.RemoveJournal(r.ctx); err == nil || journalErr == nil {
+			return s, errors.Join(r.outputErr, err)
+		}
 	}
-	return s, errors.Join(r.outputErr, r.store.storage.RemoveJournal(r.ctx))
+	s.Serial++
+	return s, &UnsavedError{Err: err, Journalled: journalErr == nil && r.journal.started(), state: s, note: rescueNote{
+		Version: rescueVersion, State: r.store.storage.String(), Follows: append(r.attempted, r.store.fileDigest), Journal: r.journal.head,
+	}}
 }

@@ -116,3 +116,6 @@ type Edit struct {
 	Addr   addr.Object
 	Object *Object
 }
+
+// IsBlank reports whether the state holds nothing that could be lost.
+func (s *State) IsBlank() bool { return len(s.Objects)+len(s.Outputs)+len(s.InDoubt) == 0 }

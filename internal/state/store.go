@@ -24,12 +24,16 @@ type Store struct {
 	// fileDigest is that of the state's bytes alone, and digest that of the journal's too.
 	fileDigest, digest string
 	exists             bool
-	// hasJournal is set while a journal is stored, and recovered if it holds more than the file.
-	hasJournal, recovered bool
+	hasJournal         bool
+	// recoveredFrom names the journal or the rescued state, while that holds more than the file.
+	recoveredFrom string
+	// rescues are removed by the next write.
+	rescues []rescue
 }
 
 // Open reads the state, and replays the journal that a running or killed apply has left.
-func Open(ctx context.Context, storage backend.Storage) (*Store, error) {
+// A state that was rescued from this storage takes the place of both, if nothing has written to them since.
+func Open(ctx context.Context, storage backend.Storage, rescued ...Rescued) (*Store, error) {
 	c, err := storage.Read(ctx)
 	if err != nil {
 		return nil, err
@@ -41,10 +45,21 @@ func Open(ctx context.Context, storage backend.Storage) (*Store, error) {
 			return nil, fmt.Errorf("%s cannot be read, and was left as it is: %w", storage, err)
 		}
 	}
-	if err := s.recover(c); err != nil {
+	if s.rescues, err = rescuesFor(storage.String(), rescued); err != nil {
 		return nil, err
 	}
-	if !s.exists && !s.recovered && len(c.Backup) > 0 {
+	if i := slices.IndexFunc(s.rescues, func(r rescue) bool { return r.follows(s.fileDigest, c.Journal) }); i >= 0 {
+		r := s.rescues[i]
+		s.current, s.recoveredFrom, s.digest = r.state, r.Name, digest([]byte(s.digest), r.Data)
+	} else if err := s.recover(c); err != nil {
+		return nil, err
+	}
+	for _, r := range s.rescues {
+		if err := r.checkSuperseded(s.current); err != nil {
+			return nil, err
+		}
+	}
+	if !s.Exists() && len(c.Backup) > 0 {
 		if former, err := Decode(c.Backup); err == nil && len(former.Objects) > 0 {
 			return nil, fmt.Errorf("%s is empty, but %s holds %d objects, so a write was probably cut short. "+
 				"Copy the backup over the empty file, or delete the empty file to start from nothing", storage, c.BackupName, len(former.Objects))
@@ -56,10 +71,10 @@ func Open(ctx context.Context, storage backend.Storage) (*Store, error) {
 func (s *Store) recover(c backend.Contents) error {
 	unreadable := func(err error) error {
 		return fmt.Errorf("%s, the record of an apply that did not finish, cannot be read: %w. "+
-			"It may name objects that the state lacks; to go on without them, move it away", c.JournalName, err)
+			"It may name objects that the state lacks; to go on without them, run \"loam state drop-journal\"", c.JournalName, err)
 	}
 	records, err := parseJournal(c.Journal)
-	if err != nil {
+	if err = cmp.Or(c.JournalFault, err); err != nil {
 		return unreadable(err)
 	}
 	for i, rec := range slices.Backward(records) {
@@ -72,9 +87,9 @@ func (s *Store) recover(c backend.Contents) error {
 			return unreadable(err)
 		}
 		replayed = withoutCycles(replayed)
-		if s.recovered = !replayed.Equal(s.current); s.recovered {
+		if !replayed.Equal(s.current) {
 			replayed.Lineage, replayed.Serial = point.Lineage, replayed.Serial+1
-			s.current = replayed
+			s.current, s.recoveredFrom = replayed, c.JournalName
 		}
 		return nil
 	}
@@ -84,7 +99,7 @@ func (s *Store) recover(c backend.Contents) error {
 	}
 	if len(lost) > 0 {
 		return fmt.Errorf("%s was written by something else after an apply that did not finish, and %s disagrees with it:\n\n  %s\n\n"+
-			"Nothing was merged. Move the journal away, then check these objects, and import those that exist and are not in the state; the journal has their attributes",
+			"Nothing was merged. Run \"loam state drop-journal\", which keeps a copy. Then check these objects, and import those that exist and are not in the state; the copy has their attributes",
 			s.storage, c.JournalName, strings.Join(lost, "\n  "))
 	}
 	return nil
@@ -122,10 +137,13 @@ func disagreements(s *State, records []record) ([]string, error) {
 func (s *Store) State() *State { return s.current.Clone() }
 
 // Exists reports whether a state is stored, even one without objects.
-func (s *Store) Exists() bool { return s.exists || s.recovered }
+func (s *Store) Exists() bool { return s.exists || s.Recovered() }
 
-// Recovered reports whether the journal added something to the stored file.
-func (s *Store) Recovered() bool { return s.recovered }
+// Recovered reports whether the journal or a rescued state added something to the stored file.
+func (s *Store) Recovered() bool { return s.recoveredFrom != "" }
+
+// RecoveredFrom names that journal or rescued state.
+func (s *Store) RecoveredFrom() string { return s.recoveredFrom }
 
 // Digest identifies what Open found. It differs after any write, also one to the journal alone.
 func (s *Store) Digest() string { return s.digest }
@@ -150,17 +168,22 @@ func (s *Store) prepare(ctx context.Context, next *State) error {
 		return fmt.Errorf("%s has the lineage %q, and is not replaced by a state of the lineage %q", s.storage, s.current.Lineage, next.Lineage)
 	}
 	// After a crash between these two steps the journal agrees with the file, and so is passed over.
-	if s.recovered {
+	if s.Recovered() {
 		if err := s.write(ctx, s.current); err != nil {
 			return err
 		}
-		s.recovered = false
+		s.recoveredFrom = ""
 	}
 	if s.hasJournal {
 		if err := s.storage.RemoveJournal(ctx); err != nil {
 			return err
 		}
 		s.hasJournal = false
+	}
+	for ; len(s.rescues) > 0; s.rescues = s.rescues[1:] {
+		if err := s.rescues[0].Remove(); err != nil {
+			return err
+		}
 	}
 	return nil
 }

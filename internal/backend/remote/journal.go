@@ -37,15 +37,10 @@ func (j *journal) list(ctx context.Context) ([]int, error) {
 }
 
 func (j *journal) read(ctx context.Context, numbers []int) ([]byte, error) {
-	for i, number := range numbers {
-		if number != i+1 {
-			return nil, fmt.Errorf("%s, the record of an apply that did not finish, lacks its part %s. "+
-				"It may name objects that the state lacks; to go on without them, move all its parts away", j.parts, PartName(i+1))
-		}
-	}
 	pieces := make([][]byte, len(numbers))
 	err := EachPart(ctx, numbers, func(ctx context.Context, number int) (err error) {
-		pieces[number-1], err = j.parts.Get(ctx, number)
+		i, _ := slices.BinarySearch(numbers, number)
+		pieces[i], err = j.parts.Get(ctx, number)
 		return err
 	})
 	if errors.Is(err, fs.ErrNotExist) {
@@ -53,6 +48,16 @@ func (j *journal) read(ctx context.Context, numbers []int) ([]byte, error) {
 	}
 	j.last = len(numbers)
 	return bytes.Join(pieces, nil), err
+}
+
+// checkComplete finds a gap in the sorted numbers of the parts.
+func checkComplete(numbers []int) error {
+	for i, number := range numbers {
+		if number != i+1 {
+			return fmt.Errorf("its part %s is missing", PartName(i+1))
+		}
+	}
+	return nil
 }
 
 // append stores data. It asks beside each write whether that is still allowed, so that asking takes no time,

@@ -112,8 +112,7 @@ func (s *storage) Read(ctx context.Context) (c backend.Contents, err error) {
 	own, err := s.own.Read()
 	switch {
 	case len(own) > 0 && len(c.Journal) > 0:
-		return c, fmt.Errorf("two applies did not finish, and left the journals %s and %s. Nothing was merged. "+
-			"Move the latter away, and import the objects that it names and the state lacks", c.JournalName, s.own.Path)
+		c.Journal, c.JournalFault = append(c.Journal, own...), fmt.Errorf("another apply that did not finish has left %s, and the two are not merged", s.own.Path)
 	case len(own) > 0 || s.shared == nil:
 		c.Journal, c.JournalName = own, s.own.Path
 	}
@@ -146,6 +145,7 @@ func (s *storage) readShared(ctx context.Context) (c backend.Contents, err error
 		}
 	}
 	c.Journal, err = s.shared.read(ctx, numbers)
+	c.JournalFault = checkComplete(numbers)
 	return c, err
 }
 
