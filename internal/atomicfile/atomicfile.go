@@ -3,14 +3,32 @@ package atomicfile
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"syscall"
 )
 
+// Disk makes files durable. Its zero value is the real one.
+type Disk struct {
+	// Flush, if set, takes the place of syncing a file or a folder. With it a test knows what a power cut would leave.
+	Flush func(*os.File) error
+}
+
+// Sync makes the content of a file, or the entries of a folder, durable.
+func (d Disk) Sync(f *os.File) error {
+	if d.Flush != nil {
+		return d.Flush(f)
+	}
+	return f.Sync()
+}
+
+// Write is that of the real disk.
+func Write(path string, data []byte) error { return Disk{}.Write(path, data) }
+
 // Write puts data at path, readable by its owner only, and returns once that is durable.
-func Write(path string, data []byte) error {
+func (d Disk) Write(path string, data []byte) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -24,27 +42,42 @@ func Write(path string, data []byte) error {
 		return err
 	}
 	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
+	if err = errors.Join(err, d.Sync(f), f.Close()); err == nil {
 		err = os.Rename(f.Name(), path)
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(f.Name()))
 	}
-	return SyncDir(dir)
+	return d.SyncDir(dir)
 }
 
 // SyncDir makes the creation, renaming and removal of the files in dir durable.
-func SyncDir(dir string) error {
+func (d Disk) SyncDir(dir string) error {
 	if runtime.GOOS == "windows" {
 		return nil // A folder cannot be synced there.
 	}
-	d, err := os.Open(dir)
+	f, err := os.Open(dir)
 	if err != nil {
 		return err
 	}
 	// Some network and virtual file systems cannot sync a folder, which is no reason to refuse them.
-	if err = d.Sync(); errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
+	if err = d.Sync(f); errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
 		err = nil
 	}
-	return errors.Join(err, d.Close())
+	return errors.Join(err, f.Close())
+}
+
+// MkdirAll makes a folder and those above it, durably: a synced file is lost with a folder that was not.
+func (d Disk) MkdirAll(dir string) error {
+	parent := filepath.Dir(dir)
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		return os.MkdirAll(dir, 0o755)
+	}
+	if err := d.MkdirAll(parent); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return d.SyncDir(parent)
 }

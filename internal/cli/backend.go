@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclparse"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam/loam/internal/config"
 	"github.com/loam/loam/internal/event"
+	"github.com/loam/loam/internal/syntax"
 )
 
 // declaredBackend returns what the backend block says.
@@ -123,15 +123,7 @@ func overrideSettings(declared backendChoice, overrides []string) (backendChoice
 		if override == "" {
 			continue // The peers' way to forget earlier values.
 		}
-		parse := hclparse.NewParser().ParseHCLFile
-		if strings.HasSuffix(override, ".json") {
-			parse = hclparse.NewParser().ParseJSONFile
-		}
-		file, diags := parse(override)
-		if diags.HasErrors() {
-			return declared, diags
-		}
-		attrs, diags := file.Body.JustAttributes()
+		attrs, diags := config.ReadAttributes(override)
 		for name, attr := range attrs {
 			var more hcl.Diagnostics
 			values[name], more = attr.Expr.Value(nil)
@@ -150,7 +142,7 @@ func overrideValue(kind, name, text string) cty.Value {
 	if _, err := chooseBackend(kind, map[string]cty.Value{name: plain}, hcl.Range{}); err == nil {
 		return plain
 	}
-	expr, diags := hclsyntax.ParseExpression([]byte(text), "-backend-config", hcl.InitialPos)
+	expr, diags := syntax.Expression([]byte(text), "-backend-config", hcl.InitialPos)
 	if !diags.HasErrors() {
 		if v, diags := expr.Value(nil); !diags.HasErrors() {
 			return v

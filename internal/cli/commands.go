@@ -45,6 +45,7 @@ func commands() []command {
 		{"refresh", "", "Bring the state up to date, without approval", defineRefresh},
 		{"show", "[FILE]", "Show the state, a state file or a saved plan", defineShow},
 		{"state", "", "Read and edit the state", nil},
+		{"state drop-journal", "", "Move a damaged or outdated journal into a file", defineDropJournal},
 		{"state list", "[ADDRESS...]", "List the instances", defineStateList},
 		{"state mv", "SOURCE DESTINATION", "Give an instance, a resource or a module another address", defineStateMove},
 		{"state pull", "", "Write the state to stdout", defineStatePull},

@@ -30,6 +30,7 @@ type File struct {
 	Backup string
 
 	path string
+	disk atomicfile.Disk
 	// locked is the open state file while the lock is held, and created says that locking made it.
 	locked  *os.File
 	created bool
@@ -42,8 +43,11 @@ type File struct {
 }
 
 // NewFile returns the storage for a state file, with the backup beside it.
-func NewFile(path string) *File {
-	return &File{path: path, Backup: path + ".backup", journal: Journal{Path: path + ".journal"}}
+func NewFile(path string) *File { return NewFileOn(atomicfile.Disk{}, path) }
+
+// NewFileOn is NewFile on a given disk.
+func NewFileOn(disk atomicfile.Disk, path string) *File {
+	return &File{path: path, disk: disk, Backup: path + ".backup", journal: Journal{Path: path + ".journal", Disk: disk}}
 }
 
 // String returns the file's path.
@@ -135,7 +139,7 @@ func (f *File) Write(ctx context.Context, state []byte) (err error) {
 		return errors.New("something else has written the file since it was read")
 	}
 	if len(former) > 0 && f.Backup != "" && f.Backup != f.backedUp {
-		if err := atomicfile.Write(f.Backup, former); err != nil {
+		if err := f.disk.Write(f.Backup, former); err != nil {
 			return fmt.Errorf("the backup cannot be written: %w", err)
 		}
 	}
@@ -147,7 +151,7 @@ func (f *File) Write(ctx context.Context, state []byte) (err error) {
 		}
 		defer func() { err = errors.Join(err, file.Close()) }()
 	}
-	if err := atomicfile.Write(f.sidePath(), state); err != nil {
+	if err := f.disk.Write(f.sidePath(), state); err != nil {
 		return err
 	}
 	// From here on Read may return the new bytes, even after a failure.
@@ -165,7 +169,7 @@ func (f *File) overwrite(file *os.File, state []byte) error {
 		if _, err := file.WriteAt(data, offset); err != nil {
 			return err
 		}
-		return file.Sync()
+		return f.disk.Sync(file)
 	}
 	// A file that a group may write is shared on purpose. Only its owner can change the mode, so failure is no fault.
 	if info, err := file.Stat(); err == nil && info.Mode()&0o020 == 0 {
@@ -207,7 +211,7 @@ func (f *File) open() (file *os.File, created bool, err error) {
 	if file, err = os.OpenFile(f.path, os.O_RDWR, 0); !errors.Is(err, fs.ErrNotExist) {
 		return file, false, err
 	}
-	if err := os.MkdirAll(filepath.Dir(f.path), 0o755); err != nil {
+	if err := f.disk.MkdirAll(filepath.Dir(f.path)); err != nil {
 		return nil, false, err
 	}
 	file, err = os.OpenFile(f.path, os.O_RDWR|os.O_CREATE, 0o600)

@@ -15,6 +15,7 @@ const headroom = 1 << 20
 // Journal is a file that grows by synced appends.
 type Journal struct {
 	Path string
+	Disk atomicfile.Disk
 
 	file           *os.File
 	size, reserved int64
@@ -40,7 +41,7 @@ func (j *Journal) Append(data []byte) error {
 	if _, err := j.file.Write(data); err != nil {
 		return err
 	}
-	if err := j.file.Sync(); err != nil || roomy {
+	if err := j.Disk.Sync(j.file); err != nil || roomy {
 		return err
 	}
 	return backend.ErrNearlyFull
@@ -48,7 +49,7 @@ func (j *Journal) Append(data []byte) error {
 
 func (j *Journal) open() error {
 	dir := filepath.Dir(j.Path)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := j.Disk.MkdirAll(dir); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(j.Path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
@@ -56,7 +57,7 @@ func (j *Journal) open() error {
 		return err
 	}
 	info, err := file.Stat()
-	if err = errors.Join(err, atomicfile.SyncDir(dir)); err != nil {
+	if err = errors.Join(err, j.Disk.SyncDir(dir)); err != nil {
 		return errors.Join(err, file.Close())
 	}
 	j.file, j.size, j.reserved = file, info.Size(), 0

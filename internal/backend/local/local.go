@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/loam/loam/internal/atomicfile"
 	"github.com/loam/loam/internal/backend"
 )
 
@@ -54,7 +55,7 @@ func (b Backend) CreateWorkspace(_ context.Context, name string) error {
 	if err := backend.CheckWorkspaceName(name); err != nil || name == backend.DefaultWorkspace {
 		return err
 	}
-	return os.MkdirAll(b.dir(name), 0o755)
+	return atomicfile.Disk{}.MkdirAll(b.dir(name))
 }
 
 // DeleteWorkspace implements backend.Backend.
