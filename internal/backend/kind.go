@@ -1,8 +1,11 @@
 package backend
 
 import (
+	"cmp"
 	"context"
+	"os"
 	"reflect"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 )
@@ -15,6 +18,15 @@ type Host struct {
 	UserAgent string
 	// JournalDir is the folder for the journals that a backend cannot store itself.
 	JournalDir string
+}
+
+// Path expands a leading ~ and the variables in the name of a file.
+func (h Host) Path(name string) string {
+	name = os.Expand(name, h.Getenv)
+	if rest, ok := strings.CutPrefix(name, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+		return cmp.Or(h.Getenv("HOME"), h.Getenv("USERPROFILE"), "~") + rest
+	}
+	return name
 }
 
 // Kind is one type of backend block.
@@ -30,7 +42,8 @@ type Kind struct {
 //
 // A field is a string, a bool or an int, a pointer to one if "not set" must differ from zero, a []string, a
 // map[string]string, or a pointer to such a struct. With the option "list" the peers store that struct as a list of
-// one block. A setting that is not given takes the first variable that is not empty, or else the default.
+// one block, and with "set" they store a []string sorted.
+// A setting that is not given takes the first variable that is not empty, or else the default.
 func NewKind[S any](name string, open func(context.Context, S, Host) (Backend, error)) Kind {
 	return Kind{name, reflect.TypeFor[S](), func(ctx context.Context, given Settings, host Host) (Backend, error) {
 		var settings S

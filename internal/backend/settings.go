@@ -41,15 +41,16 @@ func (s *Settings) UnmarshalJSON(data []byte) error {
 // setting is one tagged field.
 type setting struct {
 	reflect.StructField
-	name           string
-	required, list bool
+	name                string
+	required, list, set bool
 }
 
 func settingsOf(t reflect.Type) map[string]setting {
 	all := map[string]setting{}
 	for _, f := range reflect.VisibleFields(t) {
 		if tag := strings.Split(f.Tag.Get("setting"), ","); tag[0] != "" {
-			all[tag[0]] = setting{f, tag[0], slices.Contains(tag[1:], "required"), slices.Contains(tag[1:], "list")}
+			has := func(option string) bool { return slices.Contains(tag[1:], option) }
+			all[tag[0]] = setting{f, tag[0], has("required"), has("list"), has("set")}
 		}
 	}
 	return all
@@ -106,6 +107,9 @@ func (s setting) check(v cty.Value, path string) (cty.Value, error) {
 	}
 	if v, err = convert.Convert(v, want); err != nil || gocty.FromCtyValue(v, target) != nil {
 		return v, fmt.Errorf("%s must be a %s", path, strings.Replace(want.FriendlyName(), "number", "whole number", 1))
+	}
+	if s.set && v.LengthInt() > 0 {
+		v = cty.ListVal(cty.SetVal(v.AsValueSlice()).AsValueSlice())
 	}
 	return v, nil
 }

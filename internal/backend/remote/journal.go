@@ -119,6 +119,8 @@ func (j *journal) remove(ctx context.Context) error {
 		if err := j.create(ctx, voidPart, []byte("removed\n")); err != nil {
 			return err
 		}
+		// The journal is void from here on, even under a policy that allows no deletes.
+		j.last = 0
 		if numbers = slices.DeleteFunc(numbers, func(number int) bool { return number == voidPart }); len(numbers) > 0 {
 			if err := j.parts.Delete(ctx, numbers); err != nil {
 				return err

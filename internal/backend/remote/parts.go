@@ -17,6 +17,24 @@ func PartNumber(name string) (int, bool) {
 	return number, err == nil && number >= 0 && PartName(number) == name
 }
 
+// PartNumbers returns the numbers of those names that are a part's.
+func PartNumbers(names []string) (numbers []int) {
+	for _, name := range names {
+		if number, ok := PartNumber(name); ok {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
+}
+
+// Mark returns an error that reads like err, and wraps kind too.
+func Mark(err, kind error) error { return &marked{err, kind} }
+
+type marked struct{ err, kind error }
+
+func (m *marked) Error() string   { return m.err.Error() }
+func (m *marked) Unwrap() []error { return []error{m.err, m.kind} }
+
 // EachPart calls do for each number, several at a time, until one fails.
 func EachPart(ctx context.Context, numbers []int, do func(ctx context.Context, number int) error) error {
 	const atOnce = 16

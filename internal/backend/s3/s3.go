@@ -1,0 +1,160 @@
+// Package s3 keeps states in Amazon S3, or in a store that speaks its protocol.
+//
+//	KEY                  the state of the default workspace
+//	PREFIX/NAME/KEY      that of another; each of the rest is beside its state
+//	KEY.tflock           the lock, with use_lockfile
+//	KEY.journal/NUMBER   the parts of the journal
+//
+// With dynamodb_table, the item BUCKET/KEY is a lock, and the item BUCKET/KEY-md5 has the digest of the state.
+package s3
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+
+	"github.com/loam/loam/internal/backend"
+	"github.com/loam/loam/internal/backend/remote"
+)
+
+// Kind describes the backend "s3".
+func Kind() backend.Kind { return backend.NewKind("s3", open) }
+
+type service struct {
+	*settings
+	bucket *bucket
+	// table is nil without dynamodb_table.
+	table *table
+}
+
+func open(ctx context.Context, s settings, host backend.Host) (backend.Backend, error) {
+	if err := s.validate(); err != nil {
+		return nil, err
+	}
+	cfg, err := s.load(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	svc := &service{settings: &s}
+	if svc.bucket, err = newBucket(cfg, &s); err != nil {
+		return nil, err
+	}
+	if s.Table != "" {
+		svc.table = &table{dynamodb.NewFromConfig(cfg), s.Table}
+	}
+	if err := s.checkAccount(ctx, cfg); err != nil {
+		return nil, err
+	}
+	return remote.New(svc, host), nil
+}
+
+func (s *service) Close() error { return nil }
+
+func (s *service) Workspaces(ctx context.Context) (names []string, err error) {
+	prefix := *s.WorkspacePrefix
+	if prefix != "" {
+		prefix += "/"
+	}
+	keys, err := s.bucket.list(ctx, prefix)
+	if errors.Is(err, fs.ErrPermission) && prefix == "env:/" {
+		// The policy of a team that has no workspaces often allows only the one key.
+		return nil, nil
+	}
+	for _, key := range keys {
+		if name, rest, _ := strings.Cut(key, "/"); name != "" && rest == s.Key {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// name spells a key for people. Two stores may have buckets of the same name.
+func (s *service) name(key string) string {
+	name := "s3://" + s.Bucket + "/" + key
+	if endpoint, err := url.Parse(aws.ToString(s.bucket.client.Options().BaseEndpoint)); err == nil && endpoint.Host != "" {
+		name += " at " + endpoint.Host + strings.TrimSuffix(endpoint.Path, "/")
+	}
+	return name
+}
+
+func (s *service) Slot(workspace string) (remote.Slot, error) {
+	key := s.Key
+	if workspace != backend.DefaultWorkspace {
+		key = path.Join(*s.WorkspacePrefix, workspace, key)
+	}
+	l := &locks{state: s.name(key), path: s.Bucket + "/" + key}
+	if s.UseLockfile {
+		l.all = append(l.all, lockFile{s, key + ".tflock"})
+	}
+	if s.table != nil {
+		l.all = append(l.all, lockItem{s.table, l.path})
+	}
+	return &slot{s, l, key}, nil
+}
+
+type slot struct {
+	service *service
+	*locks
+	key string
+}
+
+func (s *slot) String() string { return s.state }
+
+func (s *slot) Journal() remote.Parts { return &parts{service: s.service, prefix: s.key + ".journal/"} }
+
+func (s *slot) Get(ctx context.Context) ([]byte, error) {
+	const firstPause, lastPause = 50 * time.Millisecond, 2 * time.Second
+	for pause := firstPause; ; pause *= 2 {
+		state, _, err := s.service.bucket.get(ctx, s.key)
+		if err = ignoreMissing(err); err != nil || s.service.table == nil {
+			return state, err
+		}
+		// A mismatch passes if a writer is between its two requests, or the store is slow to show a write.
+		err = s.service.table.checkDigest(ctx, s.path, state)
+		if !errors.Is(err, errDigest) || pause > lastPause {
+			return state, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// Put has no digest while it writes. A stale one would stop every engine, and a missing one stops none.
+func (s *slot) Put(ctx context.Context, state []byte) error {
+	if err := s.dropDigest(ctx); err != nil {
+		return err
+	}
+	err := s.service.bucket.put(ctx, upload{key: s.key, contentType: "application/json", data: state, tags: s.service.StateTags})
+	if err != nil || s.service.table == nil {
+		return err
+	}
+	if err := s.service.table.putDigest(ctx, s.path, state); err != nil {
+		return fmt.Errorf("the state was stored, but not its digest: %w", err)
+	}
+	return nil
+}
+
+func (s *slot) Delete(ctx context.Context) error {
+	if err := s.dropDigest(ctx); err != nil {
+		return err
+	}
+	return s.service.bucket.delete(ctx, s.key, "")
+}
+
+func (s *slot) dropDigest(ctx context.Context) error {
+	if s.service.table == nil {
+		return nil
+	}
+	return s.service.table.dropDigest(ctx, s.path)
+}
