@@ -27,12 +27,20 @@ type LockedError struct {
 }
 
 func (e *LockedError) Error() string {
-	h := e.Holder
+	text, h := e.State+" is locked by another process", e.Holder
 	if h == nil {
-		return e.State + " is locked by another process"
+		return text
 	}
-	return fmt.Sprintf("%s is locked by another process\n  ID:        %s\n  Operation: %s\n  Who:       %s\n  Version:   %s\n  Created:   %s (%s ago)",
-		e.State, h.ID, h.Operation, h.Who, h.Version, h.Created.UTC().Format(time.RFC3339), time.Since(h.Created).Round(time.Second))
+	var created string
+	if !h.Created.IsZero() {
+		created = fmt.Sprintf("%s (%s ago)", h.Created.UTC().Format(time.RFC3339), time.Since(h.Created).Round(time.Second))
+	}
+	for _, line := range [][2]string{{"ID:", h.ID}, {"Operation:", h.Operation}, {"Who:", h.Who}, {"Version:", h.Version}, {"Created:", created}} {
+		if line[1] != "" {
+			text += fmt.Sprintf("\n  %-10s %s", line[0], line[1])
+		}
+	}
+	return text
 }
 
 // Acquire takes the lock, trying for as long as timeout. It calls waiting once if it has to wait.

@@ -75,6 +75,7 @@ func rigParams(t *testing.T) testscript.Params {
 	ctx := untilDeadline(t)
 	params.Cmds["moto"] = serve(ctx, rig.Moto)
 	params.Cmds["kubernetes"] = serve(ctx, rig.Kubernetes)
+	params.Cmds["postgres"] = serve(ctx, rig.Postgres)
 	params.Cmds["sameplan"] = positive(cmdSamePlan)
 	return params
 }
@@ -93,7 +94,7 @@ func untilDeadline(t *testing.T) context.Context {
 // serve makes a command that starts a server for the rest of the script.
 func serve(ctx context.Context, start func(context.Context) (*testrig.Service, error)) command {
 	return positive(func(ts *testscript.TestScript, args []string) {
-		usage(ts, len(args) == 0, "moto|kubernetes")
+		usage(ts, len(args) == 0, "moto|kubernetes|postgres")
 		service, err := start(ctx)
 		ts.Check(err)
 		ts.Defer(func() { _ = service.Close() }) // Only its temporary folder can be left.

@@ -74,12 +74,18 @@ func (s *Service) Close() error {
 
 // start runs a program with no environment but env, so that no credential or proxy of the user's reaches it.
 func (s *Service) start(env []string, program string, args ...string) error {
+	cmd := exec.CommandContext(s.ctx, filepath.Join(s.rig.Bin(), program), args...)
+	cmd.Dir, cmd.Env = s.dir, append([]string{"HOME=" + s.dir}, env...)
+	return s.watch(program, cmd)
+}
+
+// watch starts a command whose end is that of the service.
+func (s *Service) watch(program string, cmd *exec.Cmd) error {
 	log, err := os.Create(filepath.Join(s.dir, program+".log"))
 	if err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(s.ctx, filepath.Join(s.rig.Bin(), program), args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.dir, append([]string{"HOME=" + s.dir}, env...), log, log
+	cmd.Stdout, cmd.Stderr = log, log
 	if err := errors.Join(cmd.Start(), log.Close()); err != nil {
 		return err
 	}
