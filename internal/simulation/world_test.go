@@ -17,6 +17,7 @@ import (
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/apply"
+	"github.com/loam/loam/internal/backend"
 	"github.com/loam/loam/internal/backend/memory"
 	"github.com/loam/loam/internal/config"
 	"github.com/loam/loam/internal/eval"
@@ -44,21 +45,41 @@ func TestRandomGraphsEditsAndFailures(t *testing.T) {
 			for _, c := range commands {
 				w.run(c)
 			}
-			last := commands[len(commands)-1]
-			w.run(last.calm(plan.Normal))
-			if again := w.run(last.calm(plan.Normal)); again.plan.HasChanges() {
-				w.fail("the plan after a whole apply is not empty")
-			}
-			w.run(last.calm(plan.Destroy))
+			w.converge(commands[len(commands)-1])
 		})
 	})
 }
 
+// converge repeats a command with no faults, and then destroys.
+func (w *world) converge(last command) {
+	w.run(last.calm(plan.Normal))
+	if again := w.run(last.calm(plan.Normal)); again.plan.HasChanges() {
+		w.fail("the plan after a whole apply is not empty")
+	}
+	w.run(last.calm(plan.Destroy))
+}
+
+// medium is what keeps the state between commands.
+type medium interface {
+	open(beforeChange func()) backend.Storage
+	// crash returns what a later command would find if this one ended now.
+	crash() medium
+}
+
+type inMemory struct{ *memory.Storage }
+
+func (m inMemory) crash() medium { return inMemory{m.Crash()} }
+
+func (m inMemory) open(beforeChange func()) backend.Storage {
+	m.Fault = func(string) error { beforeChange(); return nil }
+	return m.Storage
+}
+
 // world is all that outlasts a command.
 type world struct {
-	t       *rapid.T
-	cloud   *cloud
-	storage *memory.Storage
+	t      *rapid.T
+	cloud  *cloud
+	medium medium
 
 	invariants []invariant
 	last       *outcome
@@ -66,7 +87,7 @@ type world struct {
 }
 
 func newWorld(t *rapid.T, invariants []invariant) *world {
-	return &world{t: t, cloud: &cloud{objects: map[string]object{}, made: map[string]int{}}, storage: &memory.Storage{}, invariants: invariants}
+	return &world{t: t, cloud: &cloud{objects: map[string]object{}, made: map[string]int{}}, medium: inMemory{&memory.Storage{}}, invariants: invariants}
 }
 
 // outcome is what one command did.
@@ -107,8 +128,7 @@ func (w *world) run(c command) *outcome {
 	}
 	w.last = o
 	w.history.WriteString(c.describe(o.previous.command))
-	storage := &watchedStorage{Storage: w.storage}
-	w.expose(storage.Storage, c.weather)
+	storage := &watchedStorage{Storage: w.expose(c.weather)}
 
 	complaints := &complaints{}
 	if !w.planAndApply(o, storage, complaints) {
@@ -121,7 +141,7 @@ func (w *world) run(c command) *outcome {
 	}
 	o.crashed, o.log, o.peak = w.cloud.crashed, w.cloud.log, w.cloud.peak
 	o.after, o.snapshots = maps.Clone(w.cloud.objects), storage.snapshots
-	store, err := state.Open(w.t.Context(), w.storage)
+	store, err := state.Open(w.t.Context(), w.medium.open(func() {}))
 	w.must(err)
 	o.durable = store.State()
 
@@ -138,17 +158,16 @@ func (w *world) run(c command) *outcome {
 }
 
 // expose arms the faults. After a crash the command runs on, but on a storage that nobody will read.
-func (w *world) expose(storage *memory.Storage, weather weather) {
-	w.cloud.visit = visit{weather: weather, onCrash: func() { w.storage = storage.Crash() }}
+func (w *world) expose(weather weather) backend.Storage {
+	w.cloud.visit = visit{weather: weather, onCrash: func() { w.medium = w.medium.crash() }}
 	writes := 0
-	storage.Fault = func(string) error {
+	return w.medium.open(func() {
 		w.cloud.mu.Lock()
 		defer w.cloud.mu.Unlock()
 		if writes++; writes == weather.crashAtWrite {
 			w.cloud.crash()
 		}
-		return nil
-	}
+	})
 }
 
 // planAndApply reports whether there was a plan.
@@ -161,6 +180,8 @@ func (w *world) planAndApply(o *outcome, storage *watchedStorage, sink *complain
 	if o.program = prog; prog == nil {
 		return false
 	}
+	w.must(storage.Lock(ctx, backend.LockInfo{}))
+	defer func() { w.must(storage.Unlock(ctx)) }()
 	store, err := state.Open(ctx, storage)
 	w.must(err)
 
@@ -236,7 +257,7 @@ func field(document json.RawMessage, name string) string {
 
 // watchedStorage keeps every state file that is written.
 type watchedStorage struct {
-	*memory.Storage
+	backend.Storage
 	snapshots [][]byte
 }
 
