@@ -1,9 +1,6 @@
 package apply
 
 import (
-	"crypto/rand"
-	"encoding/hex"
-
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
@@ -202,12 +199,7 @@ func (b *builder) create() (resource.Object, bool) {
 
 // depose returns the edit that puts the current object of an instance aside until its delete.
 func (a *applier) depose(current addr.Object) state.Edit {
-	at := current
-	for at.Deposed == "" || a.recorder.Object(at) != nil {
-		var key [4]byte
-		_, _ = rand.Read(key[:]) // It never fails.
-		at.Deposed = hex.EncodeToString(key[:])
-	}
+	at := state.DeposedPlace(current, func(at addr.Object) bool { return a.recorder.Object(at) != nil })
 	old := *a.recorder.Object(current)
 	old.Notes.Unready = nil
 	a.mu.Lock()

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -38,5 +39,5 @@ func (p *planner) settleDoubts() {
 // DoubtRemedy tells a person how to settle a create that is in doubt.
 func DoubtRemedy(call state.Call) string {
 	return fmt.Sprintf("The object may exist, so Loam does not create it again on its own. Look for it; it was given these arguments:\n\n  %s\n\n"+
-		"If it exists:  loam import '%s' ID\nIf not:        loam apply -replace='%[2]s'", call.Arguments, call.Addr.Instance)
+		"If it exists:  loam import '%s' ID\nIf not:        loam apply -replace='%[2]s'", call.Arguments, strings.ReplaceAll(call.Addr.Instance.String(), "'", `'\''`))
 }
