@@ -3,11 +3,13 @@ package cli
 import (
 	"github.com/loam/loam/internal/backend"
 	"github.com/loam/loam/internal/backend/local"
+	"github.com/loam/loam/internal/backend/s3"
 )
 
 // backendKinds lists the backends that Loam has.
 func backendKinds() []backend.Kind {
 	return []backend.Kind{
 		local.Kind(),
+		s3.Kind(),
 	}
 }
