@@ -2,14 +2,18 @@ package cli
 
 import (
 	"github.com/loam/loam/internal/backend"
+	"github.com/loam/loam/internal/backend/http"
 	"github.com/loam/loam/internal/backend/local"
+	"github.com/loam/loam/internal/backend/pg"
 	"github.com/loam/loam/internal/backend/s3"
 )
 
 // backendKinds lists the backends that Loam has.
 func backendKinds() []backend.Kind {
 	return []backend.Kind{
+		http.Kind(),
 		local.Kind(),
+		pg.Kind(),
 		s3.Kind(),
 	}
 }

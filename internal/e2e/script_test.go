@@ -96,6 +96,7 @@ func (e engine) setup(env *testscript.Env, shared string) error {
 	cloud := testcloud.Start()
 	env.Defer(cloud.Close)
 	env.Values[cloudKey{}] = cloud
+	setUpStateServer(env, cloud)
 
 	// The folder that testscript offers is too deep for the path of a plugin's socket.
 	tmp, err := os.MkdirTemp("", "loam")
@@ -141,6 +142,7 @@ func commands() map[string]command {
 	maps.Copy(all, cloudCommands())
 	maps.Copy(all, cycleCommands())
 	maps.Copy(all, guardCommands())
+	all["stateserver"] = positive(cmdStateServer)
 	return all
 }
 
