@@ -167,6 +167,7 @@ func comparableText(text string) (lines []string) {
 	kept := regexp.MustCompile(`^(  |[-+]/| <=|# |resource |data |[]}]|\w+ = |Plan: |No changes\.|Outputs:|Changes to Outputs:)`)
 	// Loam has its own words for these, and lists no write-only attribute as changed, as nobody knows whether it is.
 	dropped := regexp.MustCompile(`write-only|^  ~ update in-place|# \(left over|# At least one|# so its contents`)
+	text, _, _ = strings.Cut(text, "\nSummary:") // Only Loam ends a long plan with one.
 	// tofu prints a forgotten object in full, and without its margin.
 	text = regexp.MustCompile(`(?s)(\n  \. resource [^\n]*\n).*?\n *}\n`).ReplaceAllString(text, "$1")
 	for line := range strings.Lines(strings.ReplaceAll(text, "OpenTofu ", "")) {

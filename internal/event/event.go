@@ -56,6 +56,14 @@ type Event struct {
 	Elapsed time.Duration
 	// Provisioner is the type of provisioner, and Line one line of its output, or what an operation waits for.
 	Provisioner, Line string
+	// Contention is set for a Lock.
+	Contention *Contention
+}
+
+// Contention names a lock that could not be had at once, and one of those that held it then.
+type Contention struct {
+	Key    string
+	Holder addr.Object
 }
 
 // Sink receives events and diagnostics as they happen. It must be safe for concurrent use.

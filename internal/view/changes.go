@@ -94,6 +94,11 @@ func listed(changes []*plan.Change) []*plan.Change {
 	return slices.Concat(levels...)
 }
 
+// noteworthyChanges returns the changes that a plan's text lists.
+func noteworthyChanges(p *plan.Plan) []*plan.Change {
+	return slices.DeleteFunc(listed(p.Changes), func(c *plan.Change) bool { return !noteworthy(c) })
+}
+
 // noteworthy reports whether a change is more than a record that all is as it should be.
 func noteworthy(c *plan.Change) bool {
 	return c.Action != plan.NoOp || c.Moved() || c.Import != nil || c.Wait

@@ -25,6 +25,7 @@ type Human struct {
 
 	mu       sync.Mutex
 	warnings []diagnostic
+	live     *live
 	err      error
 }
 
@@ -32,15 +33,26 @@ type Human struct {
 func NewHuman(stdout, stderr io.Writer, opts Options) *Human {
 	h := &Human{stdout: stdout, stderr: stderr, opts: opts, color: term.Color(opts.Color)}
 	h.ticks = newTicker(func(e event.Event, elapsed time.Duration) {
-		h.progress(e, stillText(e, elapsed, true))
+		h.write(h.stdout, h.lineAbout(e, stillText(e, elapsed, true)))
 	})
 	return h
 }
 
-// write sends text in one piece, so that what goroutines write does not mix.
+// write sends text in one piece, so that what goroutines write does not mix. A live view makes way until its next frame.
 func (h *Human) write(w io.Writer, text []byte) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.live != nil {
+		h.send(h.stdout, h.live.clear())
+	}
+	h.send(w, text)
+}
+
+// send is for a caller that holds the mutex.
+func (h *Human) send(w io.Writer, text []byte) {
+	if len(text) == 0 {
+		return
+	}
 	if _, err := w.Write(text); h.err == nil {
 		h.err = err
 	}
@@ -48,25 +60,30 @@ func (h *Human) write(w io.Writer, text []byte) {
 
 // Event shows a line of progress.
 func (h *Human) Event(e event.Event) {
-	if h.opts.Concise {
+	if h.opts.Concise || h.liveEvent(e) {
 		return
 	}
 	h.ticks.note(e)
+	h.write(h.stdout, h.progressLine(e))
+}
+
+// progressLine returns nil for an event that needs no line.
+func (h *Human) progressLine(e event.Event) []byte {
 	switch {
 	case e.Phase == event.Output:
-		h.write(h.stdout, fmt.Appendf(nil, "%s %s\n",
-			h.color.Paint(term.Bold, term.Line(e.Addr.String()+" "+label(e)+":")), term.Styled(e.Line, h.color)))
+		return fmt.Appendf(nil, "%s %s\n", h.color.Paint(term.Bold, term.Line(e.Addr.String()+" "+label(e)+":")), term.Styled(e.Line, h.color))
 	case e.Op == event.Lock || e.Op == event.Retry:
 		// Their output says all, and the operation that they hold up tells of its end.
 	case e.Phase == event.Started:
-		h.progress(e, startText(e))
+		return h.lineAbout(e, startText(e))
 	case e.Phase == event.Done && e.Op != event.Refresh && e.Op != event.Provision:
-		h.progress(e, endText(e))
+		return h.lineAbout(e, endText(e))
 	}
+	return nil
 }
 
-func (h *Human) progress(e event.Event, text string) {
-	h.write(h.stdout, []byte(h.color.Paint(term.Bold, term.Line(e.Addr.String()+": "+text))+"\n"))
+func (h *Human) lineAbout(e event.Event, text string) []byte {
+	return []byte(h.color.Paint(term.Bold, term.Line(e.Addr.String()+": "+text)) + "\n")
 }
 
 // Diagnostic shows an error, or keeps a warning for Flush.
@@ -99,6 +116,7 @@ func (h *Human) Flush() {
 // Close flushes and stops the ticks. It returns the first error in writing.
 func (h *Human) Close() error {
 	h.ticks.stop()
+	h.EndLive()
 	h.Flush()
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,10 +32,14 @@ type valuePage struct {
 	schemas *schemaCache
 }
 
-func (h *Human) valuePage(schemas Schemas) valuePage {
-	p := h.page()
-	return valuePage{p, diff.NewPrinter(&p.Buffer, p.color, h.opts.ShowSensitive), schemas.cached()}
+func (h *Human) valuePage(schemas Schemas) valuePage { return h.page().withValues(schemas) }
+
+func (p *page) withValues(schemas Schemas) valuePage {
+	return valuePage{p, diff.NewPrinter(&p.Buffer, p.color, p.opts.ShowSensitive), schemas.cached()}
 }
+
+// longPlan is the number of lines above which a plan ends with a summary.
+const longPlan = 50
 
 func (p valuePage) plan(pl *plan.Plan) error {
 	if !pl.HasChanges() {
@@ -45,7 +50,7 @@ func (p valuePage) plan(pl *plan.Plan) error {
 	if err != nil {
 		return err
 	}
-	changes := slices.DeleteFunc(listed(pl.Changes), func(c *plan.Change) bool { return !noteworthy(c) })
+	changes := noteworthyChanges(pl)
 	if drifted && pl.Mode == plan.RefreshOnly {
 		p.paragraph("A refresh-only plan undoes none of this. Applying it records the new values in the state, and touches no real object.")
 	} else if drifted {
@@ -59,6 +64,9 @@ func (p valuePage) plan(pl *plan.Plan) error {
 	}
 	if p.outputChanges(pl.Outputs) && len(changes) == 0 && !pl.Errored {
 		p.paragraph("Applying this plan saves these output values in the state, and touches no real object.")
+	}
+	if len(changes) > 0 && bytes.Count(p.Bytes(), []byte("\n")) > longPlan {
+		p.summary(changes)
 	}
 	p.deferred(pl)
 	if pl.Errored {
@@ -133,20 +141,25 @@ func (p valuePage) changes(pl *plan.Plan, changes []*plan.Change) error {
 		p.paragraph("Loam will perform the following actions:")
 	}
 	for _, c := range changes {
-		p.heading(c, p.headline(c)+linkHeadline(c))
-		p.links(c)
-		for _, note := range notes(c) {
-			p.print("  # (", term.Line(note), ")\n")
-		}
-		if c.Import != nil && slices.Contains(simpleActions(c.Action), plan.Delete) {
-			p.print("  # ", p.color.Paint(term.Yellow, "Warning: this will destroy the imported resource"), "\n")
-		}
-		if _, err := p.object(c, nil); err != nil {
+		if err := p.change(c); err != nil {
 			return err
 		}
 	}
 	p.print("\n", p.color.Paint(term.Bold, "Plan:"), " ", tally(pl).plannedText(), "\n")
 	return nil
+}
+
+func (p valuePage) change(c *plan.Change) error {
+	p.heading(c, p.headline(c)+linkHeadline(c))
+	p.links(c)
+	for _, note := range notes(c) {
+		p.print("  # (", term.Line(note), ")\n")
+	}
+	if c.Import != nil && slices.Contains(simpleActions(c.Action), plan.Delete) {
+		p.print("  # ", p.color.Paint(term.Yellow, "Warning: this will destroy the imported resource"), "\n")
+	}
+	_, err := p.object(c, nil)
+	return err
 }
 
 func (p valuePage) legend(changes []*plan.Change) {

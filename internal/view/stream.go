@@ -43,6 +43,7 @@ type message struct {
 	Changes    *summary              `json:"changes,omitempty"`
 	Outputs    map[string]jsonOutput `json:"outputs,omitzero"`
 	Diagnostic *diagnostic           `json:"diagnostic,omitempty"`
+	Timings    *jsonTimings          `json:"timings,omitempty"`
 	Type       string                `json:"type"`
 }
 

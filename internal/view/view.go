@@ -36,6 +36,8 @@ type Run interface {
 	Applied(rounds ...*plan.Plan)
 	// Outputs shows the root module's outputs after an apply or a refresh.
 	Outputs(outputs map[string]state.Output)
+	// Timings shows where the time of each round of an apply went.
+	Timings(rounds []Timings)
 	// Message shows a remark, such as that an interrupt was received.
 	Message(text string)
 	// Flush shows the warnings that were held back for merging.

@@ -1,0 +1,166 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/loam/loam/internal/plan"
+	"github.com/loam/loam/internal/view/term"
+)
+
+// markdownLimit bounds the bytes of a plan in Markdown. GitHub takes 65,536 characters in a comment, and the poster may add some.
+const markdownLimit = 60_000
+
+// PlanMarkdown writes a plan for a pull request: its sum and summary, and then as many of its details as fit a comment.
+// All that users and providers wrote is in code spans and blocks. It shows no sensitive value.
+func PlanMarkdown(w io.Writer, pl *plan.Plan, schemas Schemas) error {
+	var b strings.Builder
+	changes := noteworthyChanges(pl)
+	b.WriteString("### " + markdownTitle(pl, changes) + "\n")
+	switch {
+	case pl.Errored:
+		b.WriteString("\nThis plan is incomplete, and cannot be applied.\n")
+	case len(pl.Deferred) > 0:
+		fmt.Fprintf(&b, "\n**This plan is incomplete.** It defers %s until it has been applied.\n", term.Count(len(pl.Deferred), "part"))
+	}
+	if pl.HasChanges() {
+		markdownSummary(&b, summarise(changes))
+		parts, err := detailsOf(pl, changes, schemas)
+		if err != nil {
+			return err
+		}
+		markdownDetails(&b, parts)
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func markdownTitle(pl *plan.Plan, changes []*plan.Change) string {
+	switch {
+	case pl.Errored:
+		return "Planning failed."
+	case !pl.HasChanges():
+		return "No changes."
+	case len(changes) == 0 && len(pl.Deferred) == 0:
+		return "This plan changes the state, and touches no real object."
+	}
+	return "Plan: " + tally(pl).plannedText()
+}
+
+func markdownSummary(b *strings.Builder, s planSummary) {
+	if len(s.rows) == 0 {
+		return
+	}
+	line := func(first string, cell func(effect) string) {
+		b.WriteString("| " + first + " |")
+		for _, e := range s.columns {
+			b.WriteString(" " + cell(e) + " |")
+		}
+		b.WriteString("\n")
+	}
+	b.WriteString("\n")
+	line("module", effect.String)
+	line("---", func(effect) string { return "--:" })
+	for _, row := range s.rows {
+		line(row.name(codeSpan), row.cell) // Without its keys, a module's address has no pipe to end the cell.
+	}
+	for _, list := range s.losses {
+		b.WriteString("\n**" + list.title + ":**\n\n")
+		for _, l := range list.entries {
+			b.WriteString("- " + codeSpan(l.address) + l.countText() + "\n")
+		}
+		b.WriteString(unlessZero("- and %d more\n", list.more))
+	}
+}
+
+// codeSpan quotes an address, which starts with no backtick or space, and ends with none.
+func codeSpan(address string) string {
+	const longest = 200 // In bytes, so that a summary takes at most two thirds of the limit.
+	if address = term.Line(address); len(address) > longest {
+		address = strings.ToValidUTF8(address[:longest], "") + "…"
+	}
+	quote := strings.Repeat("`", mostBackticks(address)+1)
+	return quote + address + quote
+}
+
+// mostBackticks returns the length of the longest run of them.
+func mostBackticks(text string) (most int) {
+	run := 0
+	for i := range len(text) {
+		if run++; text[i] != '`' {
+			run = 0
+		}
+		most = max(most, run)
+	}
+	return most
+}
+
+// detail is a part of a plan's text that is shown whole or not at all.
+type detail struct {
+	text string
+	// rank says which parts get the room: the lowest first.
+	rank  int
+	shown bool
+}
+
+// detailsOf returns the text of a plan in parts, with each + and - in the first column, where a diff has it.
+func detailsOf(pl *plan.Plan, changes []*plan.Change, schemas Schemas) (parts []*detail, err error) {
+	// Only its colour tells a sign from a dash in a user's text.
+	signs, styles := regexp.MustCompile(`(?m)^( +)\x1b\[[\d;]+m([+-])\x1b\[0m`), regexp.MustCompile(`\x1b\[[\d;]+m`)
+	p := (&page{color: true}).withValues(schemas)
+	take := func(rank int) {
+		if p.Len() > 0 {
+			parts = append(parts, &detail{text: styles.ReplaceAllString(signs.ReplaceAllString(p.String(), "$2$1"), ""), rank: rank})
+		}
+		p.Reset()
+	}
+	const grave, brief, ordinary, background = 0, 1, 2, 3
+	if _, err := p.drift(pl); err != nil {
+		return nil, err
+	}
+	take(background)
+	for _, c := range changes {
+		if err := p.change(c); err != nil {
+			return nil, err
+		}
+		if has := effectsOf(c); has[replaces] || has[destroys] {
+			take(grave)
+		} else {
+			take(ordinary)
+		}
+	}
+	p.outputChanges(pl.Outputs)
+	take(brief)
+	p.deferred(pl)
+	take(brief)
+	return parts, nil
+}
+
+func markdownDetails(b *strings.Builder, parts []*detail) {
+	const wrapping = 300 // Enough for the tags, and the note on what is left out.
+	room, fence, omitted := markdownLimit-wrapping-b.Len(), len("```"), 0
+	for _, part := range slices.SortedStableFunc(slices.Values(parts), func(a, b *detail) int { return cmp.Compare(a.rank, b.rank) }) {
+		needed := max(fence, mostBackticks(part.text)+1)
+		if part.shown = len(part.text)+2*needed <= room; part.shown {
+			room, fence = room-len(part.text), needed
+		} else {
+			omitted++
+		}
+	}
+	var code strings.Builder
+	for _, part := range parts {
+		if part.shown {
+			code.WriteString(part.text)
+		}
+	}
+	if code.Len() > 0 {
+		fmt.Fprintf(b, "\n<details><summary>Details</summary>\n\n%sdiff\n%s%[1]s\n\n</details>\n", strings.Repeat("`", fence), strings.TrimPrefix(code.String(), "\n"))
+	}
+	if omitted > 0 {
+		fmt.Fprintf(b, "\n**To fit a comment, the details leave out %d of %s.** `loam show` prints the whole plan.\n", omitted, term.Count(len(parts), "part"))
+	}
+}

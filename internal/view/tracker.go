@@ -1,0 +1,324 @@
+package view
+
+import (
+	"container/list"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam/loam/internal/addr"
+	"github.com/loam/loam/internal/event"
+	"github.com/loam/loam/internal/plan"
+)
+
+// Tracker follows the steps of one apply, for the live view and the timings, and passes all that it hears on.
+// An event costs the same, and so does a look at what goes on, however many steps there are.
+type Tracker struct {
+	event.Sink
+	began time.Time
+
+	mu    sync.Mutex
+	steps []step
+	// total and in count the steps that change or read an object: all of them, and those at each stage.
+	total int
+	in    [stages]int
+	// active holds the *step that run and wait for no lock, and queued those that wait for a slot; the oldest is first.
+	active, queued list.List
+	// batches holds the *batch that have a blocked step, and locks the *lockQueue that have a waiter.
+	batches, locks list.List
+	lockByKey      map[string]*lockQueue
+	failures       []*step
+	// last is the step that has ended last.
+	last *step
+	// widest is the longest address that the live view has shown, so that its columns hold still.
+	widest int
+}
+
+type stage uint8
+
+const (
+	blocked stage = iota // It waits for another step.
+	queued               // It waits for a slot.
+	running
+	succeeded
+	failed
+	skipped
+	stages
+)
+
+// delay is a reason for which a step is held up.
+type delay uint8
+
+const (
+	byWait delay = iota
+	byLock
+	byRetry
+	bySlot
+	delays
+)
+
+type step struct {
+	*plan.Step
+	stage      stage
+	dependents []*step
+	// pending counts the steps in After that have yet to succeed. Once it is made, unmet holds them all, in order, among others.
+	pending int
+	unmet   []int
+	// cause is the step whose end let this one go.
+	cause *step
+	batch *batch
+	// place is its element of the Tracker's active or queued, or of its lock's waiters.
+	place *list.Element
+	lock  *lockQueue
+
+	// The times count from the start of the apply.
+	readyAt, startedAt, endedAt time.Duration
+	delayed                     [delays]time.Duration
+	// latest is the last event of a provisioner, wait or retry that is under way.
+	latest *event.Event
+	// fault is the summary of its first error.
+	fault string
+}
+
+// batch is the steps of one kind for one resource block, which mostly wait for the same.
+type batch struct {
+	steps   []*step // From the first that may still be blocked.
+	blocked int
+	place   *list.Element
+}
+
+type lockQueue struct {
+	event.Contention
+	waiters list.List
+	place   *list.Element
+}
+
+// counted reports whether a person would count the step as work on an object.
+func (s *step) counted() bool {
+	return s.Kind != plan.StepJoin && s.Kind != plan.StepKeep && s.Kind != plan.StepEvaluate && s.Kind != plan.StepOpen
+}
+
+// subject returns the address of what the step acts on.
+func (s *step) subject() string {
+	switch {
+	case s.Kind != plan.StepEvaluate:
+		return s.Addr.String()
+	case s.Addr.Module == "":
+		return s.Value
+	}
+	return string(s.Addr.Module) + "." + s.Value
+}
+
+// NewTracker returns the sink for an apply of p that starts now.
+func NewTracker(p *plan.Plan, sink event.Sink) *Tracker {
+	t := &Tracker{Sink: sink, began: time.Now(), steps: make([]step, len(p.Steps)), lockByKey: map[string]*lockQueue{}}
+	type batchKey struct {
+		block addr.Block
+		kind  plan.StepKind
+	}
+	batches := map[batchKey]*batch{}
+	for i := range t.steps {
+		s := &t.steps[i]
+		s.Step, s.pending = &p.Steps[i], len(p.Steps[i].After)
+		for _, dep := range s.After {
+			t.steps[dep].dependents = append(t.steps[dep].dependents, s)
+		}
+		if !s.counted() {
+			continue
+		}
+		key := batchKey{s.Addr.Block(), s.Kind}
+		if s.batch = batches[key]; s.batch == nil {
+			s.batch = &batch{}
+			s.batch.place, batches[key] = t.batches.PushBack(s.batch), s.batch
+		}
+		s.batch.steps = append(s.batch.steps, s)
+		s.batch.blocked++
+		t.total++
+	}
+	t.in[blocked] = t.total
+	for i := range t.steps {
+		if s := &t.steps[i]; len(s.After) == 0 && t.release(s, 0) {
+			t.propagate(s, 0)
+		}
+	}
+	return t
+}
+
+// move takes a step to a later stage.
+func (t *Tracker) move(s *step, to stage) {
+	from := s.stage
+	if s.stage = to; !s.counted() {
+		return
+	}
+	t.in[from]--
+	t.in[to]++
+	switch from {
+	case blocked:
+		if s.batch.blocked--; s.batch.blocked == 0 {
+			t.batches.Remove(s.batch.place)
+		}
+	case queued:
+		t.queued.Remove(s.place)
+	case running:
+		t.leaveLock(s)
+		t.active.Remove(s.place)
+	}
+	switch to {
+	case queued:
+		s.place = t.queued.PushBack(s)
+	case running:
+		s.place = t.active.PushBack(s)
+	case failed:
+		t.failures = append(t.failures, s)
+	}
+}
+
+// release lets a step go that waits for no other, and reports whether that is its end, as it is for a join.
+func (t *Tracker) release(s *step, now time.Duration) (ended bool) {
+	if s.readyAt = now; s.Kind == plan.StepJoin {
+		t.move(s, succeeded)
+		return true
+	}
+	t.move(s, queued)
+	return false
+}
+
+// propagate passes the end of a step on to all that wait for it.
+func (t *Tracker) propagate(first *step, now time.Duration) {
+	for ended := []*step{first}; len(ended) > 0; ended = ended[1:] {
+		s := ended[0]
+		for _, next := range s.dependents {
+			if next.stage != blocked {
+				continue
+			}
+			next.cause = s
+			if next.pending--; s.stage != succeeded {
+				t.move(next, skipped)
+				ended = append(ended, next)
+			} else if next.pending == 0 && t.release(next, now) {
+				ended = append(ended, next)
+			}
+		}
+	}
+}
+
+// StepStarted returns the sink for the step's own events.
+func (t *Tracker) StepStarted(index int) event.Sink {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := &t.steps[index]
+	s.startedAt = time.Since(t.began)
+	s.delayed[bySlot] = s.startedAt - s.readyAt
+	t.move(s, running)
+	return stepSink{t, s}
+}
+
+// StepEnded lets the steps go that waited for this one, or skips them.
+func (t *Tracker) StepEnded(index int, ok bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s, outcome := &t.steps[index], failed
+	if ok {
+		outcome = succeeded
+	}
+	s.endedAt, t.last = time.Since(t.began), s
+	t.move(s, outcome)
+	t.propagate(s, s.endedAt)
+}
+
+// stepSink hears the events of one step.
+type stepSink struct {
+	t *Tracker
+	s *step
+}
+
+func (k stepSink) Event(e event.Event) {
+	switch e.Op {
+	case event.Lock, event.Wait, event.Retry, event.Provision:
+		k.t.note(k.s, e)
+	}
+	k.t.Event(e)
+}
+
+func (k stepSink) Diagnostic(d *hcl.Diagnostic) {
+	k.t.mu.Lock()
+	if d.Severity == hcl.DiagError && k.s.fault == "" {
+		k.s.fault = d.Summary
+	}
+	k.t.mu.Unlock()
+	k.t.Diagnostic(d)
+}
+
+// note takes in an event of something that holds a step up.
+func (t *Tracker) note(s *step, e event.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	over := e.Phase == event.Done || e.Phase == event.Failed
+	if s.latest = &e; over {
+		s.latest = nil
+	}
+	switch {
+	case over && e.Op == event.Wait:
+		s.delayed[byWait] += e.Elapsed
+	case over && e.Op == event.Retry:
+		s.delayed[byRetry] += e.Elapsed
+	case over && e.Op == event.Lock:
+		s.delayed[byLock] += e.Elapsed
+		if s.lock != nil {
+			s.lock.Holder = e.Addr
+		}
+		t.leaveLock(s)
+	case e.Phase == event.Started && e.Contention != nil && s.counted():
+		t.joinLock(s, *e.Contention)
+	}
+}
+
+func (t *Tracker) joinLock(s *step, c event.Contention) {
+	q := t.lockByKey[c.Key]
+	if q == nil {
+		q = &lockQueue{Contention: c}
+		q.place, t.lockByKey[c.Key] = t.locks.PushBack(q), q
+	}
+	t.active.Remove(s.place)
+	s.lock, s.place = q, q.waiters.PushBack(s)
+}
+
+func (t *Tracker) leaveLock(s *step) {
+	q := s.lock
+	if q == nil {
+		return
+	}
+	if q.waiters.Remove(s.place); q.waiters.Len() == 0 {
+		t.locks.Remove(q.place)
+		delete(t.lockByKey, q.Key)
+	}
+	s.lock, s.place = nil, t.active.PushBack(s)
+}
+
+// first returns the first step of a batch that is blocked.
+func (b *batch) first() *step {
+	for b.steps[0].stage != blocked {
+		b.steps = b.steps[1:]
+	}
+	return b.steps[0]
+}
+
+// blocker returns the latest step of the plan for which a blocked one waits.
+// It looks through those that a person does not count, if they are blocked too.
+func (t *Tracker) blocker(s *step) *step {
+	const deepest = 32
+	for depth := 0; ; depth++ {
+		if s.unmet == nil {
+			s.unmet = slices.Sorted(slices.Values(s.After))
+		}
+		for t.steps[s.unmet[len(s.unmet)-1]].stage == succeeded {
+			s.unmet = s.unmet[:len(s.unmet)-1]
+		}
+		s = &t.steps[s.unmet[len(s.unmet)-1]]
+		if s.counted() || s.stage != blocked || depth >= deepest && s.Kind != plan.StepJoin {
+			return s
+		}
+	}
+}
