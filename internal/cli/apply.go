@@ -23,6 +23,7 @@ type applyFlags struct {
 func (f *flags) applying() *applyFlags {
 	given := &applyFlags{planFlags: f.planning()}
 	f.BoolVar(&given.approved, "auto-approve", false, "Do not ask for approval")
+	f.timings()
 	f.stateWriting()
 	f.stateOutput()
 	return given
@@ -90,9 +91,11 @@ func (c *invocation) applyPlan(op *operation, p *plan.Plan, parallelism int) (re
 	ephemeral := maps.Clone(op.inputs)
 	maps.DeleteFunc(ephemeral, func(name string, _ config.Input) bool { return !op.tree.Module.Variables[name].Ephemeral })
 	c.log.Info("apply started")
+	sink, unwatch := c.watch(p)
 	result = apply.Run(c.ctx, op.program, p, recorder, apply.Options{
-		Inputs: ephemeral, Parallelism: parallelism, Environ: c.environ, Sink: c.view(),
+		Inputs: ephemeral, Parallelism: parallelism, Environ: c.environ, Sink: sink,
 	})
+	unwatch()
 	op.stored, err = recorder.Close()
 	c.log.Info("apply ended", "failed", result.Failed, "state_saved", err == nil)
 	if _, cause := op.storage.SharesJournal(); cause != nil {

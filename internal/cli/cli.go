@@ -48,6 +48,13 @@ func anchored(environ []string) []string {
 }
 
 func (c *invocation) dispatch(args []string) error {
+	switch {
+	case c.completing(args):
+		c.complete(args)
+		return nil
+	case isCompletionSetup(args):
+		return c.setUpCompletion(!strings.Contains(args[0], "uninstall"))
+	}
 	args, err := c.globalOptions(args)
 	if err != nil {
 		return err
@@ -76,12 +83,20 @@ func (c *invocation) dispatch(args []string) error {
 		err = cmd.checkOperands(args)
 	}
 	if err != nil {
-		return failf("Invalid command line", "loam %s: %s.\n\nUsage: %s\nFor its options, run \"loam %[1]s -help\".", cmd.name, err, cmd.usage())
+		problem := err.Error()
+		if !strings.HasSuffix(problem, "?") {
+			problem += "."
+		}
+		return failf("Invalid command line", "loam %s: %s\n\nUsage: %s\nFor its options, run \"loam %[1]s -help\".", cmd.name, problem, cmd.usage())
 	}
 	if err := c.openLogs(cmd.name); err != nil {
 		return err
 	}
 	return run(c, args)
+}
+
+func globalOptionNames() []string {
+	return []string{"-chdir=", "-help", "-install-autocomplete", "-uninstall-autocomplete", "-version"}
 }
 
 // globalOptions acts on what comes before the command's name, and returns the rest.
@@ -105,8 +120,11 @@ func (c *invocation) globalOptions(args []string) (rest []string, err error) {
 			return append([]string{"version"}, args[1:]...), c.findWorkDir()
 		case "no-color":
 			c.noColor = true
+		case "install-autocomplete", "uninstall-autocomplete":
+			return nil, failf("Invalid command line", "The option -%s must stand alone.", name)
 		default:
-			return nil, failf("Invalid command line", "The option -%s cannot come before the command's name; only -chdir can.", name)
+			return nil, failf("Invalid command line", "The option -%s cannot come before the command's name; only -chdir can.%s",
+				name, strings.Replace(suggestName("-"+name, globalOptionNames()), "=", "", 1))
 		}
 	}
 	return slices.Concat(args, help), c.findWorkDir()

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -29,6 +28,7 @@ func commands() []command {
 		{"plan", "", "Show what an apply would change", definePlan},
 		{"apply", "[PLAN]", "Make the objects match the configuration, or apply a saved plan", defineApply},
 		{"destroy", "", "Destroy the objects in the state", defineDestroy},
+		{"completion", "SHELL", "Print the line that turns on completion in bash, zsh or fish", defineCompletion},
 		{"console", "", "Evaluate expressions against the state", defineConsole},
 		{"fmt", "[PATH...]", "Rewrite files in the canonical style; - is stdin", defineFmt},
 		{"force-unlock", "ID", "Release a lock whose holder is gone", defineForceUnlock},
@@ -79,29 +79,43 @@ func refusals() map[string]string {
 	}
 }
 
+func commandNamed(name string) (command, bool) {
+	table := commands()
+	if i := slices.IndexFunc(table, func(cmd command) bool { return cmd.name == name }); i >= 0 {
+		return table[i], true
+	}
+	return command{}, false
+}
+
+// subcommandNames returns the words that may follow a command's name or, for "", the program's.
+func subcommandNames(group string) (names []string) {
+	for _, cmd := range commands() {
+		if name, ok := strings.CutPrefix(cmd.name, strings.TrimLeft(group+" ", " ")); ok && !strings.Contains(name, " ") {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // findCommand returns the command that args start with, and the arguments after its name.
 // A request for the help of a group, or of the whole program, gives a command without define.
 func findCommand(args []string) (command, []string, error) {
-	table := map[string]command{}
-	for _, cmd := range commands() {
-		table[cmd.name] = cmd
-	}
 	var found command
 	for ; len(args) > 0 && !strings.HasPrefix(args[0], "-"); args = args[1:] {
 		name := strings.TrimSpace(found.name + " " + args[0])
-		next, ok := table[name]
+		next, ok := commandNamed(name)
 		if ok {
 			found = next
 			continue
 		}
-		if found.define != nil {
+		if found.define != nil && len(subcommandNames(found.name)) == 0 {
 			break
 		}
 		if remedy, refused := refusals()[name]; refused {
 			return found, nil, failf(fmt.Sprintf("The %s command is not supported", name), "%s", remedy)
 		}
-		return found, nil, failf("Unknown command", "Loam has no command %q.%s For a list, run \"loam -help\".",
-			name, suggest(name, slices.Collect(maps.Keys(table))))
+		return found, nil, failf("Unknown command", "Loam has no command %q.%s For a list, run \"%s -help\".",
+			name, suggestCommand(found.name, args[0]), strings.TrimSpace("loam "+found.name))
 	}
 	if found.define == nil && !slices.ContainsFunc(args, isHelp) {
 		return found, nil, failf("A command is needed", "%s", groupHelp(found.name))

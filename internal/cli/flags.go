@@ -23,7 +23,7 @@ type flags struct {
 
 // options holds the values of the shared options.
 type options struct {
-	noColor bool
+	noColor, showTimings bool
 	// configDir holds the root module; "" is the working folder.
 	configDir  string
 	inputFlags []config.InputFlag
@@ -43,7 +43,7 @@ func newFlags(c *invocation) *flags {
 	f := &flags{flag.NewFlagSet("", flag.ContinueOnError), c}
 	f.SetOutput(io.Discard)
 	c.input, c.lock = !slices.Contains([]string{"0", "false"}, strings.ToLower(c.env["TF_INPUT"])), true
-	f.BoolVar(&c.noColor, "no-color", c.noColor, "Write no colours")
+	f.BoolVar(&c.noColor, "no-color", c.noColor, "Write no colours, and no other escape sequences")
 	f.BoolVar(&c.style.CompactWarnings, "compact-warnings", false, "Show only the summaries of warnings")
 	f.BoolVar(&c.style.Concise, "concise", false, "Leave out progress")
 	f.BoolFunc("consolidate-warnings", "With =false, show each of several like warnings", func(text string) error {
@@ -62,10 +62,11 @@ func (f *flags) parse(args []string) ([]string, error) {
 		if !unknown {
 			return nil, err
 		}
-		var names []string
-		f.VisitAll(func(option *flag.Flag) { names = append(names, "-"+option.Name) })
-		if hint := suggest(name, names); hint != "" {
-			name += " (" + strings.TrimSpace(hint) + ")"
+		if name == "-chdir" {
+			return nil, errors.New("-chdir=DIR must come before the command's name")
+		}
+		if hint := suggestName(name, append(f.names(), "-help")); hint != "" {
+			name += "." + hint
 		}
 		return nil, fmt.Errorf("there is no option %s", name)
 	}
@@ -75,6 +76,16 @@ func (f *flags) parse(args []string) ([]string, error) {
 	// The peers take this one option anywhere.
 	f.c.noColor = f.c.noColor || slices.Contains(f.Args(), "-no-color")
 	return slices.DeleteFunc(f.Args(), func(arg string) bool { return arg == "-no-color" }), nil
+}
+
+// names returns the options that the help lists, with their dash.
+func (f *flags) names() (names []string) {
+	f.VisitAll(func(option *flag.Flag) {
+		if option.Usage != "" {
+			names = append(names, "-"+option.Name)
+		}
+	})
+	return names
 }
 
 // given returns those of the named options that the command line sets.

@@ -14,18 +14,24 @@ func groupHelp(group string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Usage: %s COMMAND [options] [arguments]\n\n", strings.TrimSpace("loam [-chdir=DIR] "+group))
 	listCommands(&b, group)
+	if group == "" {
+		b.WriteString("\nFor completion in your shell, run \"loam -install-autocomplete\".\n")
+	}
+	listExamples(&b, group)
 	return b.String() + "\nFor the options of a command, add -help to it.\n"
 }
 
 func listCommands(b *strings.Builder, group string) {
-	for _, cmd := range commands() {
-		parent, name, nested := strings.Cut(cmd.name, " ")
-		if !nested {
-			parent, name = "", parent
-		}
-		if parent == group {
-			fmt.Fprintf(b, "  %-17s %s\n", name, cmd.summary)
-		}
+	for _, name := range subcommandNames(group) {
+		cmd, _ := commandNamed(strings.TrimSpace(group + " " + name))
+		fmt.Fprintf(b, "  %-17s %s\n", name, cmd.summary)
+	}
+}
+
+func listExamples(b *strings.Builder, name string) {
+	b.WriteString("\nExamples:")
+	for _, e := range examples()[name] {
+		fmt.Fprintf(b, "\n  # %s\n  %s\n", e.effect, e.line)
 	}
 }
 
@@ -48,6 +54,7 @@ func commandHelp(cmd command, f *flags) string {
 		}
 		fmt.Fprintf(&b, "  %-28s %s\n", "-"+option.Name+value, usage)
 	})
+	listExamples(&b, cmd.name)
 	return b.String()
 }
 
@@ -62,5 +69,34 @@ func suggest(word string, candidates []string) string {
 	if best == "" {
 		return ""
 	}
-	return " Did you mean " + best + "?"
+	return didYouMean(best)
 }
+
+// suggestName is suggest for the name of a command or an option, which people also cut short.
+func suggestName(word string, names []string) string {
+	const shortest = 3
+	longer := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, word) })
+	if len(longer) == 1 && len(word) >= shortest {
+		return didYouMean(longer...)
+	}
+	return suggest(word, names)
+}
+
+// suggestCommand is suggest for a word that is no command of a group. It may be one of another group.
+func suggestCommand(group, word string) string {
+	var elsewhere []string
+	for _, cmd := range commands() {
+		if strings.HasSuffix(" "+cmd.name, " "+word) {
+			elsewhere = append(elsewhere, cmd.name)
+		}
+	}
+	if len(elsewhere) > 0 {
+		return didYouMean(elsewhere...)
+	}
+	prefix := strings.TrimLeft(group+" ", " ")
+	return strings.Replace(suggestName(word, subcommandNames(group)), didYouMeanStart, didYouMeanStart+prefix, 1)
+}
+
+const didYouMeanStart = " Did you mean "
+
+func didYouMean(names ...string) string { return didYouMeanStart + strings.Join(names, " or ") + "?" }

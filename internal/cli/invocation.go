@@ -54,6 +54,8 @@ type invocation struct {
 	backends   []openedBackend
 	releases   []func() error
 	writeErr   error
+	// timings holds those of each round so far, for -timings.
+	timings []view.Timings
 }
 
 // atExit has release called when the command ends, before those that were added earlier.
@@ -80,7 +82,7 @@ func (c *invocation) setView(v view.Run) {
 
 // openView starts a view for people, with the options that have been parsed so far.
 func (c *invocation) openView() *view.Human {
-	c.style.Color = !c.noColor && c.env["NO_COLOR"] == "" && c.env["TERM"] != "dumb" && isTerminal(c.stdout)
+	c.style.Color = !c.noColor && c.env["NO_COLOR"] == "" && c.takesEscapes()
 	c.style.Width, _, _ = term.GetSize(int(c.stdout.Fd())) // Without a terminal, 0 selects the default.
 	c.style.Sources = c.sources
 	human := view.NewHuman(c.stdout, c.stderr, c.style)

@@ -11,6 +11,7 @@ import (
 
 func defineShow(f *flags) action {
 	asJSON := f.Bool("json", false, "Write JSON, which has sensitive values in the clear")
+	asMarkdown := f.Bool("markdown", false, "Write a saved plan as a comment for a pull request")
 	latest := f.Bool("state", false, "Show the state of the workspace, as without a FILE")
 	planPath := f.String("plan", "", "Show the saved plan in this `file`")
 	f.refuse("config", "the JSON of a saved plan has the configuration")
@@ -21,6 +22,9 @@ func defineShow(f *flags) action {
 		c.reserveStdout()
 		if chosen := len(operands) + len(f.given("plan")); chosen > 1 || chosen == 1 && *latest {
 			return failf("Invalid options", "Choose one of -state, -plan and a FILE.")
+		}
+		if *asMarkdown {
+			return c.showMarkdown(append(operands, *planPath)[0], *asJSON)
 		}
 		if *planPath != "" {
 			file, err := readPlan(*planPath)
@@ -65,22 +69,51 @@ func (c *invocation) showFile(path string, asJSON bool) error {
 	return c.showState(s, asJSON)
 }
 
-func (c *invocation) showSaved(file *planfile.File, asJSON bool) error {
+// savedSchemas returns the configuration of a saved plan, and the schemas of its providers.
+func (c *invocation) savedSchemas(file *planfile.File) (*configuration, view.Schemas, error) {
 	cfg, err := c.savedRoot(file)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	if err := c.loadModules(cfg); err != nil {
-		return err
+		return nil, nil, err
 	}
 	pool, _, err := c.providersFor(cfg.tree, file.Plan.Prior)
+	if err != nil {
+		return nil, nil, err
+	}
+	return cfg, c.schemas(pool), nil
+}
+
+func (c *invocation) showSaved(file *planfile.File, asJSON bool) error {
+	cfg, schemas, err := c.savedSchemas(file)
 	if err != nil {
 		return err
 	}
 	if asJSON {
-		return view.PlanJSON(c.stdout, file.Plan, cfg.tree, c.schemas(pool))
+		return view.PlanJSON(c.stdout, file.Plan, cfg.tree, schemas)
 	}
-	return c.openView().Plan(file.Plan, c.schemas(pool))
+	return c.openView().Plan(file.Plan, schemas)
+}
+
+func (c *invocation) showMarkdown(path string, asJSON bool) error {
+	switch {
+	case asJSON:
+		return failf("Invalid options", "Choose one of -json and -markdown.")
+	case c.style.ShowSensitive:
+		return failf("Invalid options", "What -markdown writes is made to be published, so it does not go with -show-sensitive.")
+	case path == "":
+		return failf("A saved plan is needed", "-markdown shows a plan. Save one with \"loam plan -out=tfplan\", and run \"loam show -markdown tfplan\".")
+	}
+	file, err := readPlan(path)
+	if err != nil {
+		return err
+	}
+	_, schemas, err := c.savedSchemas(file)
+	if err != nil {
+		return err
+	}
+	return view.PlanMarkdown(c.stdout, file.Plan, schemas)
 }
 
 func (c *invocation) showState(s *state.State, asJSON bool) error {

@@ -32,6 +32,7 @@ func (c *invocation) watchSignals(cancel context.CancelFunc) {
 		if pool := c.pool.Load(); pool != nil {
 			pool.Kill()
 		}
+		c.abandonLive()
 		_, _ = fmt.Fprintln(c.stderr, "Interrupted twice. If an apply was running, its journal has all that finished; the next run names the calls that did not.")
 		os.Exit(1)
 	}()

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/loam/loam/internal/event"
+	"github.com/loam/loam/internal/plan"
+	"github.com/loam/loam/internal/view"
+)
+
+// timings declares -timings.
+func (f *flags) timings() {
+	f.BoolVar(&f.c.showTimings, "timings", false, "End with the critical path, and the time spent in waits, locks and retries")
+}
+
+// watch returns the sink for an apply that starts now, and what to call at its end. Until then only the view may write.
+func (c *invocation) watch(p *plan.Plan) (sink event.Sink, end func()) {
+	human := c.human()
+	live := human != nil && c.wantsLive()
+	if !live && !c.showTimings {
+		return c.view(), func() {}
+	}
+	tracker := view.NewTracker(p, c.view())
+	if live {
+		human.StartLive(tracker, c.screenSize)
+	}
+	return tracker, func() {
+		if live {
+			human.EndLive()
+		}
+		if c.showTimings {
+			c.keepTimings(tracker.Timings())
+		}
+	}
+}
+
+// keepTimings has the timings of a round shown when the command ends, whether it fails or not.
+func (c *invocation) keepTimings(round view.Timings) {
+	if c.timings = append(c.timings, round); len(c.timings) == 1 {
+		c.atExit(func() error {
+			c.view().Timings(c.timings)
+			return nil
+		})
+	}
+}
+
+// human returns nil if the view is the -json stream.
+func (c *invocation) human() *view.Human {
+	c.viewMu.Lock()
+	defer c.viewMu.Unlock()
+	human, _ := c.run.(*view.Human)
+	return human
+}
+
+// wantsLive reports whether a person watches a terminal that can show the live view.
+// Build servers often record a terminal, and -no-color is how a script asks for no escape sequences at all.
+func (c *invocation) wantsLive() bool {
+	automated := c.env["TF_IN_AUTOMATION"] != "" || !slices.Contains([]string{"", "0", "false"}, strings.ToLower(c.env["CI"]))
+	logging := (c.log.IsError() || c.providerLog != nil) && c.env["TF_LOG_PATH"] == "" && isTerminal(c.stderr)
+	if automated || logging || c.noColor || c.style.Concise || !c.takesEscapes() {
+		return false
+	}
+	columns, _ := c.screenSize()
+	return columns > 0
+}
+
+// takesEscapes reports whether stdout is a terminal that acts on escape sequences.
+func (c *invocation) takesEscapes() bool {
+	if c.env["TERM"] == "dumb" || !isTerminal(c.stdout) {
+		return false
+	}
+	enableEscapes(c.stderr)
+	return enableEscapes(c.stdout)
+}
+
+// screenSize is a view.Size.
+func (c *invocation) screenSize() (columns, rows int) {
+	columns, rows, err := term.GetSize(int(c.stdout.Fd()))
+	if err != nil || inBackground(c.stdout) {
+		return 0, 0
+	}
+	return columns, rows
+}
+
+// abandonLive ends the live view before the process quits, unless the terminal takes no output.
+func (c *invocation) abandonLive() {
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		if human := c.human(); human != nil {
+			human.EndLive()
+		}
+	}()
+	select {
+	case <-ended:
+	case <-time.After(time.Second):
+	}
+}
