@@ -75,6 +75,7 @@ func examples() map[string][]example {
 			{"loam state list", "List the instances"},
 			{"loam state show aws_instance.web", "Show one of them"},
 		},
+		"state drop-journal": {{"loam state drop-journal", "Give up a journal that does not belong to the state"}},
 		"state list": {
 			{"loam state list module.network", "List the instances in one module"},
 			{"loam state list -id=i-0abc123", "Find the address of an object"},
