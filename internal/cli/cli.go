@@ -116,7 +116,9 @@ func (c *invocation) globalOptions(args []string) (rest []string, err error) {
 			}
 		case "h", "help":
 			help = []string{"-help"}
-		case "v", "version":
+		case "version":
+			return append([]string{"version", "-language-first"}, args[1:]...), c.findWorkDir()
+		case "v":
 			return append([]string{"version"}, args[1:]...), c.findWorkDir()
 		case "no-color":
 			c.noColor = true

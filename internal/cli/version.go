@@ -12,8 +12,14 @@ import (
 	"github.com/loam/loam/internal/provider"
 )
 
-// version returns the version that the Go tool stamped on this build.
+// releaseVersion is set by the linker, in "make release".
+var releaseVersion string
+
+// version returns the version of the release, or else that which the Go tool stamped on this build.
 func version() string {
+	if releaseVersion != "" {
+		return releaseVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
 		return info.Main.Version[1:]
 	}
@@ -22,6 +28,7 @@ func version() string {
 
 func defineVersion(f *flags) action {
 	asJSON := f.Bool("json", false, "Write JSON")
+	languageFirst := f.Bool("language-first", false, "Start with the language's version, for tools that read the first line; loam -version does so")
 	return func(c *invocation, _ []string) error {
 		selections := map[string]string{}
 		lock, _ := lockfile.Read(lockfile.Name) // A damaged lock file must not hide the version.
@@ -38,6 +45,10 @@ func defineVersion(f *flags) action {
 				Platform   string            `json:"platform"`
 				Selections map[string]string `json:"provider_selections"`
 			}{provider.TerraformVersion, version(), install.Platform, selections})
+		}
+		if *languageFirst {
+			// Terragrunt reads the first two words of "-version", and refuses a number below 0.12.
+			c.printf("Terraform v%s compatible\n", provider.TerraformVersion)
 		}
 		c.printf("Loam v%s\non %s, for language version %s\n", version(), install.Platform, provider.TerraformVersion)
 		for _, source := range slices.Sorted(maps.Keys(selections)) {

@@ -98,34 +98,39 @@ func (e engine) setup(env *testscript.Env, shared string) error {
 	env.Values[cloudKey{}] = cloud
 	setUpStateServer(env, cloud)
 
-	// The folder that testscript offers is too deep for the path of a plugin's socket.
-	tmp, err := os.MkdirTemp("", "loam")
+	variables, err := e.surroundings(filepath.Join(env.WorkDir, ".home"), filepath.Join(shared, "cache"), env.Defer)
 	if err != nil {
 		return err
 	}
-	env.Defer(func() { _ = os.RemoveAll(tmp) })
-
-	home := filepath.Join(env.WorkDir, ".home")
-	config := filepath.Join(home, "cli.tfrc")
+	checkout, err := filepath.Abs(moduleRoot)
 	path := slices.DeleteFunc([]string{shared, e.path, env.Getenv("PATH")}, func(dir string) bool { return dir == "" })
-	env.Vars = slices.Concat(env.Vars, e.env, []string{
+	env.Vars = slices.Concat(env.Vars, variables, []string{
 		"PATH=" + strings.Join(path, string(os.PathListSeparator)),
-		"HOME=" + home,
-		"TMPDIR=" + tmp,
-		"XDG_CACHE_HOME=" + filepath.Join(shared, "cache"),
-		"TF_CLI_CONFIG_FILE=" + config,
-		"CHECKPOINT_DISABLE=1",
+		"CHECKOUT=" + checkout,
 		"MIRROR=" + e.mirrors[0],
 		testcloud.URLVariable + "=" + cloud.URL(),
 	})
-	if err := os.MkdirAll(home, 0o755); err != nil {
-		return err
+	return err
+}
+
+// surroundings returns the variables that keep the engine to its own folders and to the mirrors.
+func (e engine) surroundings(home, cache string, atEnd func(func())) ([]string, error) {
+	// The folder of a test is too deep for the path of a plugin's socket.
+	tmp, err := os.MkdirTemp("", "loam")
+	if err != nil {
+		return nil, err
 	}
-	text := []byte("provider_installation {\n")
+	atEnd(func() { _ = os.RemoveAll(tmp) })
+
+	if err := os.MkdirAll(home, 0o755); err != nil {
+		return nil, err
+	}
+	config, text := filepath.Join(home, "cli.tfrc"), []byte("provider_installation {\n")
 	for _, mirror := range e.mirrors {
 		text = fmt.Appendf(text, "  filesystem_mirror { path = %q }\n", mirror)
 	}
-	return os.WriteFile(config, append(text, "}\n"...), 0o644)
+	variables := []string{"HOME=" + home, "TMPDIR=" + tmp, "XDG_CACHE_HOME=" + cache, "TF_CLI_CONFIG_FILE=" + config, "CHECKPOINT_DISABLE=1"}
+	return slices.Concat(e.env, variables), os.WriteFile(config, append(text, "}\n"...), 0o644)
 }
 
 func (e engine) condition(name string) (bool, error) {
@@ -143,6 +148,7 @@ func commands() map[string]command {
 	maps.Copy(all, cycleCommands())
 	maps.Copy(all, guardCommands())
 	all["stateserver"] = positive(cmdStateServer)
+	all["doc"] = cmdDoc
 	return all
 }
 
