@@ -1,15 +1,19 @@
-# docs/testing.md explains these targets. Only "build" and "test" work with Go alone.
+# docs/testing.md explains these targets. "build" and "test" work with Go alone, and "release" with Go and git.
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
-.PHONY: check build test lint acceptance bench
+.PHONY: check build test lint acceptance bench release
 
 PACKAGES ?= ./...
 RUN ?= ^TestAcceptance
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 check: lint test
 
 build:
 	CGO_ENABLED=0 go build -o bin/loam ./cmd/loam
+
+release:
+	go run ./scripts/release -version '$(VERSION)' $(PLATFORMS)
 
 test:
 	go test $(PACKAGES)
