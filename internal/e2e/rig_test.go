@@ -70,6 +70,7 @@ func rigParams(t *testing.T) testscript.Params {
 	e := loam(t)
 	e.mirrors = append(e.mirrors, rig.Mirror())
 	e.path = rig.Bin()
+	e.env = []string{"LOAM_RIG=" + os.Getenv("LOAM_RIG")}
 	params := e.params(t)
 
 	ctx := untilDeadline(t)
