@@ -41,7 +41,7 @@ func (j *Journal) Append(data []byte) error {
 	if _, err := j.file.Write(data); err != nil {
 		return err
 	}
-	if err := j.Disk.Sync(j.file); err != nil || roomy {
+	if err := j.Disk.Sync(j.file); err != nil || roomy && !isFull(j.file) {
 		return err
 	}
 	return backend.ErrNearlyFull
