@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -52,10 +53,7 @@ const addrA, addrB = "cloud6_object.a", "module.m.cloud5_object.b[0]"
 // TestTerraformExec drives Loam with terraform-exec, and reads its answers with terraform-json.
 func TestTerraformExec(t *testing.T) {
 	t.Parallel()
-	driveWithExec(t, loam(t))
-}
-
-func driveWithExec(t *testing.T, e engine) {
+	e := loam(t)
 	for name, test := range map[string]func(driver){
 		"life": driver.life, "state": driver.state, "workspaces": driver.workspaces, "streams": driver.streams, "static": driver.static,
 	} {
@@ -69,8 +67,9 @@ func driveWithExec(t *testing.T, e engine) {
 // driver is an initialised folder, with a cloud of its own.
 type driver struct {
 	*testing.T
-	tf    *tfexec.Terraform
-	cloud *testcloud.Cloud
+	tf     *tfexec.Terraform
+	cloud  *testcloud.Cloud
+	mirror string
 }
 
 func newDriver(t *testing.T, e engine) driver {
@@ -86,7 +85,7 @@ func newDriver(t *testing.T, e engine) driver {
 	tf, err := tfexec.NewTerraform(dir, e.binary)
 	check(t, err)
 	check(t, tf.SetEnv(tfexec.CleanEnv(env)))
-	d := driver{t, tf, cloud}
+	d := driver{t, tf, cloud, e.mirrors[0]}
 	d.write("main.tf", drivenConfiguration)
 	d.write("m/main.tf", drivenModule)
 	d.ok(tf.Init(t.Context()))
@@ -219,6 +218,13 @@ func (d driver) static() {
 	d.ok(err)
 	d.has(graph, addrA)
 	d.ok(tf.Get(ctx, tfexec.Update(true)))
+	d.ok(os.Remove(filepath.Join(tf.WorkingDir(), ".terraform.lock.hcl")))
+	d.ok(tf.ProvidersLock(ctx, tfexec.FSMirror(d.mirror)))
+	_, locked, err := tf.Version(ctx, true)
+	d.ok(err)
+	d.same(slices.Sorted(maps.Keys(locked)), sources)
+	d.has(d.fails(tf.ForceUnlock(ctx, "none")), "not locked")
+	d.has(d.fails(tf.Test(ctx, io.Discard)), "not support")
 
 	valid, err := tf.Validate(ctx)
 	d.ok(err)
