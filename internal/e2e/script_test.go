@@ -149,6 +149,7 @@ func commands() map[string]command {
 	maps.Copy(all, guardCommands())
 	all["stateserver"] = positive(cmdStateServer)
 	all["doc"] = cmdDoc
+	all["watch"] = positive(cmdWatch)
 	return all
 }
 
