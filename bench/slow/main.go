@@ -1,0 +1,216 @@
+// Command slow times Loam and the peers against a test cloud whose calls take as long as a real one's, with the state
+// in a file and in a distant S3, beside an ideal scheduler. Run it from the root of the module, with the rig active.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loam/loam/internal/testcloud"
+	"github.com/loam/loam/internal/testrig"
+)
+
+const (
+	parallelism = 10
+	s3Delay     = 20 * time.Millisecond
+)
+
+// bench holds what the runs share.
+type bench struct {
+	home, s3       string
+	creates, reads []call
+	random         *rand.Rand
+}
+
+func main() {
+	log.SetFlags(0)
+	loam := flag.String("loam", "bin/loam", "the program to measure")
+	peers := flag.String("peers", "tofu,terraform", "the programs to compare it with")
+	seed := flag.Uint64("seed", 1, "draws the durations")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		log.Fatalf("unexpected argument %q", flag.Arg(0))
+	}
+	random := rand.New(rand.NewPCG(*seed, 0))
+	b := bench{creates: drawCalls(random, true), reads: drawCalls(random, false), random: random}
+	binary, err := filepath.Abs(*loam)
+	if err == nil {
+		b.home, err = os.MkdirTemp("", "loam-bench")
+	}
+	if err == nil {
+		engines := append([]string{binary}, strings.FieldsFunc(*peers, func(r rune) bool { return r == ',' })...)
+		err = errors.Join(b.compare(engines), os.RemoveAll(b.home))
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (b bench) compare(engines []string) (err error) {
+	if err := testcloud.BuildMirror(b.home); err != nil {
+		return err
+	}
+	rig, err := testrig.Open(os.Getenv("LOAM_RIG"))
+	if err != nil {
+		return err
+	}
+	moto, err := rig.Moto(context.Background())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, moto.Close()) }()
+	distant, err := distantS3(strings.TrimPrefix(moto.Env[0], "AWS_ENDPOINT_URL="))
+	if err != nil {
+		return err
+	}
+	defer distant.Close()
+	b.s3 = distant.URL
+
+	fmt.Printf("%d instances at -parallelism=%d. Wall seconds; in brackets, over those of the simulated scheduler with the same ties.\n\n", len(b.creates), parallelism)
+	fmt.Println("| | No-change plan | Apply | Apply, state in S3 |\n|---|---|---|---|")
+	ideal := func(name string, of func([]call) time.Duration) {
+		fmt.Printf("| %s | %.1f | %.1f | %.1[3]f |\n", name, of(b.reads).Seconds(), of(b.creates).Seconds())
+	}
+	ideal("Lower bound", func(calls []call) time.Duration { return lowerBound(calls, parallelism) })
+	ideal("Simulated, mean over random ties", func(calls []call) time.Duration { return average(calls, parallelism, b.random) })
+	apply, plan := command{"create", b.creates, []string{"apply", "-auto-approve"}}, command{"read", b.reads, []string{"plan", "-detailed-exitcode"}}
+	for _, engine := range engines {
+		local, err := b.run(engine, "", apply, plan)
+		if err != nil {
+			return err
+		}
+		remote, err := b.run(engine, b.backend(filepath.Base(engine)), apply)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("| %s | %s | %s | %s |\n", filepath.Base(engine), local[1], local[0], remote[0])
+	}
+	return nil
+}
+
+// command is a run of an engine, with the slow calls that it makes and their op in the test cloud.
+type command struct {
+	op    string
+	calls []call
+	args  []string
+}
+
+// timing sets a command's time beside that of the simulated scheduler. When a long call starts is luck
+// for any scheduler that does not know it, so the simulated one breaks its ties as the engine did.
+type timing struct{ wall, simulated time.Duration }
+
+func (t timing) String() string {
+	return fmt.Sprintf("%.1f (%.2f)", t.wall.Seconds(), t.wall.Seconds()/t.simulated.Seconds())
+}
+
+// distantS3 makes a bucket in moto, and serves it with a delay on each request.
+func distantS3(moto string) (*httptest.Server, error) {
+	target, err := url.Parse(moto)
+	if err != nil {
+		return nil, err
+	}
+	if err := testrig.MakeStateStore(context.Background(), moto, "states", "locks"); err != nil {
+		return nil, err
+	}
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(s3Delay)
+		proxy.ServeHTTP(w, r)
+	})), nil
+}
+
+func (b bench) backend(key string) string {
+	return fmt.Sprintf(`terraform {
+  backend "s3" {
+    bucket         = "states"
+    key            = %q
+    region         = "us-east-1"
+    use_lockfile   = true
+    use_path_style = true
+    access_key     = "test"
+    secret_key     = "test"
+    endpoints      = { s3 = %[2]q, sts = %[2]q, iam = %[2]q }
+
+    skip_credentials_validation = true
+    skip_requesting_account_id  = true
+    skip_metadata_api_check     = true
+  }
+}
+`, key, b.s3)
+}
+
+// run times commands in a new folder, against a new cloud.
+func (b bench) run(engine, backend string, commands ...command) (timings []timing, err error) {
+	cloud := testcloud.Start()
+	defer cloud.Close()
+	work, err := os.MkdirTemp(b.home, "work")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(work, "main.tf"), []byte(backend+configuration()), 0o644); err != nil {
+		return nil, err
+	}
+	start := func(args ...string) error {
+		cmd := exec.Command(engine, args...)
+		cmd.Dir, cmd.Env = work, []string{"HOME=" + work, "CHECKPOINT_DISABLE=1", testcloud.URLVariable + "=" + cloud.URL()}
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %w\n%s", cmd, err, out)
+		}
+		return nil
+	}
+	if err := start("init", "-plugin-dir="+b.home); err != nil {
+		return nil, err
+	}
+	for _, c := range commands {
+		if err := c.slowDown(cloud); err != nil {
+			return nil, err
+		}
+		began := time.Now()
+		if err := start(append(c.args, fmt.Sprint("-parallelism=", parallelism))...); err != nil {
+			return nil, err
+		}
+		wall, ties := time.Since(began), c.orderIn(cloud)
+		if len(ties) != len(c.calls) {
+			return nil, fmt.Errorf("%s made %d calls to %s, not %d", engine, len(ties), c.op, len(c.calls))
+		}
+		timings = append(timings, timing{wall, simulate(c.calls, parallelism, ties)})
+	}
+	return timings, nil
+}
+
+func (c command) slowDown(cloud *testcloud.Cloud) error {
+	cloud.ClearCalls()
+	cloud.ClearFaults()
+	for _, call := range c.calls {
+		match, err := testcloud.ParsePattern(c.op + " " + call.name)
+		if err != nil {
+			return err
+		}
+		cloud.Inject(testcloud.Fault{Match: match, Delay: call.takes})
+	}
+	return nil
+}
+
+// orderIn returns the calls in the order in which they came.
+func (c command) orderIn(cloud *testcloud.Cloud) (order []int) {
+	for _, made := range cloud.Calls(testcloud.Pattern{}) {
+		if made.Op == c.op {
+			order = append(order, slices.IndexFunc(c.calls, func(known call) bool { return known.name == made.Name }))
+		}
+	}
+	return order
+}
