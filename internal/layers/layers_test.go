@@ -16,8 +16,8 @@ const internal = "github.com/loam/loam/internal/"
 // layers lists the folders of internal, lowest first. A package may import
 // those of lower layers, and those in its own folder.
 var layers = [][]string{
-	{"addr", "atomicfile", "graph", "syntax", "textfile"},
-	{"mark"},
+	{"addr", "atomicfile", "graph", "syntax", "tether", "textfile"},
+	{"growth", "mark"},
 	{"backend", "event", "format", "funcs", "schema"},
 	{"config", "provider", "state"},
 	{"builtin", "genconfig", "install", "provision"},

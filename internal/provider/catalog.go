@@ -67,13 +67,13 @@ func (c *connection) fetchCatalog(ctx context.Context) ([]byte, error) {
 	for _, table := range []map[string][]byte{schemas.Managed, schemas.Data, schemas.Ephemeral} {
 		for name, encoded := range table {
 			if _, _, err := d.schema(encoded); err != nil {
-				return nil, fmt.Errorf("the schema of %s is faulty: %w", name, err)
+				return nil, fmt.Errorf("the schema of %s is faulty: %w%s", name, err, c.LastOutput())
 			}
 		}
 	}
 	for name, encoded := range identities.Identities {
 		if _, err := decodeIdentity(encoded); err != nil {
-			return nil, fmt.Errorf("the identity schema of %s is faulty: %w", name, err)
+			return nil, fmt.Errorf("the identity schema of %s is faulty: %w%s", name, err, c.LastOutput())
 		}
 	}
 	schemas.Diagnostics = nil

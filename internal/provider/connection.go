@@ -74,9 +74,9 @@ func (c *connection) failure(method string, err error) hcl.Diagnostics {
 	case codes.Canceled:
 		d = problem("Provider call cancelled", "The call %s to the provider %s was cancelled.", method, c.name)
 	case codes.DeadlineExceeded:
-		d = problem("Provider gave no answer", "The provider %s did not answer %s in time.", c.name, method)
+		d = problem("Provider gave no answer", "The provider %s did not answer %s in time.%s", c.name, method, c.LastOutput())
 	default:
-		d = problem("Provider gave no answer", "The call %s to the provider %s failed: %s.", method, c.name, s.Message())
+		d = problem("Provider gave no answer", "The call %s to the provider %s failed: %.2000s.%s", method, c.name, s.Message(), c.LastOutput())
 	}
 	// The plugin library closes the connection of a process that has ended, which gRPC reports as a cancelled call.
 	if s.Code() == codes.Unavailable || !c.Running() {

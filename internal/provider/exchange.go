@@ -120,7 +120,8 @@ func (x *exchange) decodeIdentity(typeName string, identity *wire.Identity) cty.
 
 func (x *exchange) unreadable(err error) *hcl.Diagnostic {
 	d := problem("Provider gave an unreadable answer",
-		"The answer of the provider %s does not fit its own schema: %s. This is a fault in the provider.", x.client.name, describe(err))
+		"The answer of the provider %s does not fit its own schema: %s. This is a fault in the provider.%s",
+		x.client.name, describe(err), x.client.LastOutput())
 	x.diags = append(x.diags, d)
 	return d
 }

@@ -69,6 +69,7 @@ func supervise(ctx context.Context, cmd *exec.Cmd, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	defer family.tie()()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

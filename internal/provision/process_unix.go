@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"strings"
 	"syscall"
+
+	"github.com/loam/loam/internal/tether"
 )
 
 func defaultInterpreter() []string { return []string{"/bin/sh", "-c"} }
@@ -37,6 +39,15 @@ func start(cmd *exec.Cmd) (*family, error) {
 	err := cmd.Start()
 	f.leader = cmd.Process
 	return f, err
+}
+
+// tie makes the family end if Loam is killed before it calls release. With no shell to do that, the command runs all the same.
+func (f *family) tie() (release func()) {
+	release, err := tether.Tie(tether.Target{PID: f.leader.Pid, Group: f.grouped, Grace: int(stopGrace.Seconds())})
+	if err != nil {
+		return func() {}
+	}
+	return release
 }
 
 func (f *family) terminate() {

@@ -16,6 +16,9 @@ func start(cmd *exec.Cmd) (*family, error) {
 	return &family{leader: cmd.Process}, err
 }
 
+// tie does nothing: a command outlives a Loam that is killed.
+func (*family) tie() (release func()) { return func() {} }
+
 // terminate uses force: Windows has no gentle way to end a console program.
 func (f *family) terminate() {
 	_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(f.leader.Pid)).Run()

@@ -103,7 +103,7 @@ func (c *child) run(stdout, stderr *lines, started chan<- error) {
 		started <- err
 		return
 	}
-	untie, err := tie(c.cmd.Process)
+	untie, err := tie(c.cmd.Process, c.socketDir)
 	if err != nil {
 		c.kill()
 		err = fmt.Errorf("cannot make it end together with Loam: %w", err)
@@ -113,6 +113,10 @@ func (c *child) run(stdout, stderr *lines, started chan<- error) {
 	started <- err
 	_ = c.cmd.Wait() // ProcessState tells more.
 	c.status, c.killed = c.cmd.ProcessState.String(), c.ctx.Err() != nil
+	if !c.cmd.ProcessState.Success() {
+		killOrphans(c.cmd.Process)
+	}
+	_ = os.RemoveAll(c.socketDir) // While it is still tied; finish does so for a process that never started.
 	stdout.flush()
 	stderr.flush()
 }

@@ -16,7 +16,7 @@ func isolate(cmd *exec.Cmd) {
 }
 
 // tie puts p in a job that Windows ends when Loam's handle on it closes, however Loam ends.
-func tie(p *os.Process) (untie func(), err error) {
+func tie(p *os.Process, _ string) (untie func(), err error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
@@ -34,3 +34,6 @@ func tie(p *os.Process) (untie func(), err error) {
 	}
 	return func() { _ = windows.CloseHandle(job) }, nil
 }
+
+// killOrphans has no way to find them: they break away from the job.
+func killOrphans(*os.Process) {}

@@ -165,6 +165,14 @@ func (p *Process) Postmortem() string {
 	return "Its process ended (" + p.child.status + ")." + p.child.output.report()
 }
 
+// LastOutput returns what the plugin last wrote, as a paragraph to append to a message, or "".
+func (p *Process) LastOutput() string {
+	if p.child == nil {
+		return ""
+	}
+	return p.child.output.report()
+}
+
 // Kill is Close without the asking.
 func (p *Process) Kill() {
 	if p.child != nil {

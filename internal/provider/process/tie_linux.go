@@ -1,11 +1,8 @@
 package process
 
-import (
-	"os"
-	"syscall"
-)
+import "syscall"
+
+// hasDeathSignal says that the system itself ends a plugin together with Loam.
+const hasDeathSignal = true
 
 func dieWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }
-
-// tie has nothing to add to the parent-death signal.
-func tie(*os.Process) (untie func(), err error) { return func() {}, nil }
