@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/loam/loam/internal/addr"
+	"github.com/loam/loam/internal/growth"
 )
 
 // Convert fills in the defaults of optional attributes, then converts v to the type. Marks are kept.
@@ -26,6 +27,11 @@ func (t Type) Convert(v cty.Value) (cty.Value, error) {
 	converted, err := convert.Convert(v, t.Constraint)
 	if err != nil {
 		return cty.UnknownVal(t.Constraint.WithoutOptionalAttributesDeep()), mismatch(v, t.Constraint, "", false)
+	}
+	if t.Constraint == cty.Number { // A short string can hold a huge one.
+		if err := growth.Check(converted); err != nil {
+			return cty.UnknownVal(cty.Number), err
+		}
 	}
 	return converted, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/loam/loam/internal/growth"
 	"github.com/loam/loam/internal/mark"
 	"github.com/loam/loam/internal/syntax"
 )
@@ -144,6 +145,9 @@ func (s *scope) evaluate(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 		secret = secret || ctx.Variables[root].ContainsMarked()
 	}
 	v, diags := expr.Value(ctx)
+	if err := growth.Check(v); err != nil {
+		return cty.DynamicVal, growth.Diagnose(expr.Range(), err)
+	}
 	if secret {
 		diags = withoutDetail(diags)
 	}

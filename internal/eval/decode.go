@@ -29,7 +29,7 @@ func (d *decoder) fail(at hcl.Range, summary, format string, args ...any) {
 
 // eval returns an unknown value after an error.
 func (d *decoder) eval(e *Expr, ctx *hcl.EvalContext) cty.Value {
-	v, diags := e.syntax.Value(ctx)
+	v, diags := e.value(ctx)
 	if d.diags = append(d.diags, diags...); diags.HasErrors() {
 		return cty.DynamicVal
 	}
@@ -174,6 +174,8 @@ func (d *decoder) dynamic(block *nestedBlock, ctx *hcl.EvalContext) (blocks []ge
 	case !collection.IsKnown():
 		sample, _ := one(cty.DynamicVal, cty.DynamicVal) // For its errors, and for the partners that it reads.
 		return nil, cty.DynamicVal.WithMarks(marks, mark.Partners(sample.value)).Marks(), false
+	case !meterOf(ctx).Blocks(collection.LengthInt(), block.forEach.Range()):
+		return nil, marks, false
 	}
 	for key, value := range collection.Elements() {
 		b, known := one(key, value)

@@ -14,9 +14,6 @@ import (
 	"github.com/loam/loam/internal/mark"
 )
 
-// maxCount keeps a mistyped count from using up the memory.
-const maxCount = 1_000_000
-
 // repetition is the compiled count, for_each or enabled of a block. With no key and an expression, it is enabled.
 type repetition struct {
 	kind addr.KeyKind
@@ -40,6 +37,8 @@ type Expansion struct {
 	Known bool
 	// Later is set if the only error is that they depend on values that an apply will bring.
 	Later bool
+	// TooMany is set if the view has passed its limit on instances, so that no more work is of use.
+	TooMany bool
 	// Keys is sorted.
 	Keys []addr.Key
 	// Children holds the instances of a module call, in the order of Keys.
@@ -104,7 +103,7 @@ func (in *Instance) Expand(n *Node) (*Expansion, hcl.Diagnostics) {
 		if in.view.abstract() && n.repeat.expr != nil {
 			x = &Expansion{Kind: x.Kind, diags: x.diags}
 		}
-		if n.Kind == CallNode {
+		if x = in.view.census.admit(in, n, x); n.Kind == CallNode {
 			for _, k := range x.Keys {
 				x.Children = append(x.Children, in.view.newInstance(n.Child, in, k))
 			}
@@ -190,8 +189,8 @@ func (x *Expansion) count(v cty.Value) (problem string) {
 	switch {
 	case n < 0:
 		return "It is negative. Use 0 for no instances, for example with max(0, ...)."
-	case n > maxCount:
-		return "It is above the limit of 1,000,000 instances."
+	case n > maxInstances:
+		return "It is above the limit of 1,000,000 instances. Check how it is computed, or split the configuration."
 	case accuracy != big.Exact:
 		return "It must be a whole number."
 	}

@@ -100,7 +100,7 @@ func (g *Settings) count(p *Policy, e *Expr, name string, otherwise int) int {
 		return otherwise
 	}
 	n, accuracy := v.AsBigFloat().Int64()
-	if accuracy != big.Exact || n < 1 || n > maxCount {
+	if accuracy != big.Exact || n < 1 || n > 1_000_000 {
 		g.fail(e, name, "It must be a whole number from 1 to 1,000,000.")
 		return otherwise
 	}

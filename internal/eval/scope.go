@@ -10,6 +10,7 @@ import (
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/event"
+	"github.com/loam/loam/internal/growth"
 )
 
 // Scope evaluates the expressions of one instance of one block. It is for one goroutine at a time.
@@ -25,6 +26,7 @@ type Scope struct {
 	upstream hcl.Diagnostics
 	parts    []cty.Value // The values of the parts of the tracedExpr under way.
 	probes   []cty.Value
+	meter    growth.Meter
 }
 
 // A Scope rides in the outermost hcl.EvalContext under a name that no expression can spell.
@@ -59,7 +61,7 @@ func scopeOf(ctx *hcl.EvalContext) *Scope {
 
 // Eval returns the value of an expression.
 func (s *Scope) Eval(e *Expr) (cty.Value, hcl.Diagnostics) {
-	v, diags := e.syntax.Value(s.ctx)
+	v, diags := e.value(s.ctx)
 	if diags = s.finish(diags); diags.HasErrors() {
 		return cty.DynamicVal, diags
 	}
@@ -68,13 +70,11 @@ func (s *Scope) Eval(e *Expr) (cty.Value, hcl.Diagnostics) {
 
 // finish returns what to report for one evaluation. An error in a value that was read is the cause of any other.
 func (s *Scope) finish(diags hcl.Diagnostics) hcl.Diagnostics {
-	if len(s.upstream) == 0 {
-		diags = explain(diags)
-	} else {
-		diags = s.upstream
+	s.parts = nil
+	if fatal := s.fatal(); len(fatal) > 0 {
+		return fatal
 	}
-	s.upstream, s.parts = nil, nil
-	return diags
+	return explain(diags)
 }
 
 // take passes on a value that another node has computed.
@@ -204,7 +204,7 @@ func (e *sharedExpr) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		own := s.in.home.Scope(nil, addr.Key{})
 		v, diags := e.Expression.Value(own.ctx)
 		diags = explain(diags)
-		c.value, c.diags, c.upstream = v, diags[:len(diags):len(diags)], own.upstream
+		c.value, c.diags, c.upstream = v, diags[:len(diags):len(diags)], own.fatal()
 	})
 	return s.take(c.value, c.upstream), c.diags
 }

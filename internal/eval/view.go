@@ -41,6 +41,7 @@ type View struct {
 	ctx       context.Context
 	opts      Options
 	functions map[*Module]map[string]function.Function
+	census    census
 
 	mu          sync.Mutex
 	connections map[addr.ProviderConfig]*connection

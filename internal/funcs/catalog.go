@@ -33,11 +33,11 @@ func catalog(o Options) []entry {
 
 	// These two need no guard: their errors are those of the expressions they are given.
 	entries := []entry{
-		{"can", "Tests whether an expression has a value and no error.", cty.Bool, tryfunc.CanFunc, tryfunc.CanFunc},
-		{"try", "Returns the value of the first expression that has no error.", dyn, tryfunc.TryFunc, tryfunc.TryFunc},
+		{"can", "Tests whether an expression has a value and no error.", cty.Bool, strictOnLimits(tryfunc.CanFunc), tryfunc.CanFunc},
+		{"try", "Returns the value of the first expression that has no error.", dyn, strictOnLimits(tryfunc.TryFunc), tryfunc.TryFunc},
 	}
 	add := func(name string, result cty.Type, f function.Function, doc string) {
-		entries = append(entries, entry{name, doc, result, guard(f), f})
+		entries = append(entries, entry{name, doc, result, guardWith(f, forecastFor(name)), f})
 	}
 	addHash := func(name, what string, d digest) {
 		add(name, str, d.stringFunc(), "Hashes a string with "+what+".")

@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"github.com/loam/loam/internal/growth"
 	"github.com/loam/loam/internal/mark"
 )
 
@@ -63,7 +64,10 @@ func text(name string, f func(string) string) function.Function {
 
 // guard wraps f so that its errors show neither a secret nor a stack trace. It also takes over
 // from HCL the conversion of collection arguments, so that convertTo can do it in linear time.
-func guard(f function.Function) function.Function {
+func guard(f function.Function) function.Function { return guardWith(f, nil) }
+
+// guardWith is guard with a forecast, which may be nil.
+func guardWith(f function.Function, foresee forecast) function.Function {
 	fixed, rest := f.Params(), f.VarParam()
 	open := func(p function.Parameter) function.Parameter {
 		opened := anyValue(p.Name)
@@ -81,6 +85,9 @@ func guard(f function.Function) function.Function {
 		openRest = new(open(*rest))
 	}
 	return untyped(openFixed, openRest, func(args []cty.Value) (cty.Value, error) {
+		if err := growth.Check(args...); err != nil {
+			return cty.NilVal, err
+		}
 		converted := slices.Clone(args)
 		for i, arg := range args {
 			p := rest
@@ -93,6 +100,11 @@ func guard(f function.Function) function.Function {
 			var err error
 			if converted[i], err = convertTo(arg, p.Type); err != nil {
 				return cty.NilVal, presentable(function.NewArgError(i, err), args)
+			}
+		}
+		if foresee != nil {
+			if err := foresee(converted); err != nil {
+				return cty.NilVal, err
 			}
 		}
 		result, err := f.Call(converted)
@@ -115,7 +127,7 @@ func presentable(err error, args []cty.Value) error {
 	if _, ok := errors.AsType[function.PanicError](err); ok {
 		return errNoResult // cty panics on NaN, as in log(-1, 10).
 	}
-	if !slices.ContainsFunc(args, isSecret) {
+	if growth.IsLimit(err) || !slices.ContainsFunc(args, isSecret) {
 		return err
 	}
 	if argErr, ok := errors.AsType[function.ArgError](err); ok {

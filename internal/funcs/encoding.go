@@ -14,6 +14,8 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/ianaindex"
+
+	"github.com/loam/loam/internal/growth"
 )
 
 func toBase64(b []byte) string { return base64.StdEncoding.EncodeToString(b) }
@@ -60,8 +62,10 @@ func base64Gunzip(s string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the decoded bytes are not in gzip format: %w", err)
 	}
-	b, err := io.ReadAll(r)
-	if err != nil {
+	b, err := readBounded(r)
+	if growth.IsLimit(err) {
+		return "", err
+	} else if err != nil {
 		return "", fmt.Errorf("the compressed data is damaged: %w", err)
 	}
 	return string(b), nil

@@ -3,6 +3,7 @@ package funcs
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +13,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/loam/loam/internal/growth"
 )
 
 func (o Options) expandHome(path string) (string, error) {
@@ -62,11 +65,26 @@ func (o Options) readFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := os.ReadFile(name)
+	f, err := os.Open(name)
 	if err != nil {
 		return nil, readError(path, err)
 	}
+	defer func() { _ = f.Close() }() // Nothing was written.
+	b, err := readBounded(f)
+	if growth.IsLimit(err) {
+		return nil, err
+	} else if err != nil {
+		return nil, readError(path, err)
+	}
 	return b, nil
+}
+
+func readBounded(r io.Reader) ([]byte, error) {
+	b, err := io.ReadAll(io.LimitReader(r, growth.MaxString+1))
+	if len(b) > growth.MaxString {
+		return nil, growth.ErrString
+	}
+	return b, err
 }
 
 func (o Options) readText(path string) (string, error) {

@@ -39,11 +39,19 @@ func startsWithFunc() function.Function {
 func replaceFunc() function.Function {
 	ps := params{param("str", cty.String), param("substr", cty.String), param("replace", cty.String)}
 	return typed(cty.String, ps, func(args []cty.Value) (cty.Value, error) {
-		if s := args[1].AsString(); len(s) >= 2 && s[0] == '/' && s[len(s)-1] == '/' {
-			return stdlib.RegexReplace(args[0], cty.StringVal(s[1:len(s)-1]), args[2])
+		if pattern, ok := regexpIn(args[1].AsString()); ok {
+			return stdlib.RegexReplace(args[0], cty.StringVal(pattern), args[2])
 		}
 		return stdlib.Replace(args[0], args[1], args[2])
 	})
+}
+
+// regexpIn returns the pattern of a /regular expression/.
+func regexpIn(s string) (pattern string, ok bool) {
+	if len(s) < 2 || s[0] != '/' || s[len(s)-1] != '/' {
+		return "", false
+	}
+	return s[1 : len(s)-1], true
 }
 
 // maxIndent keeps a slip such as indent(1e12, s) from exhausting memory, which Go cannot recover from.

@@ -8,6 +8,9 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/loam/loam/internal/growth"
+	"github.com/loam/loam/internal/syntax"
 )
 
 // maxTemplateDepth is how deep templates may call templates. It is OpenTofu's default.
@@ -29,6 +32,8 @@ type templates struct {
 type overflow struct {
 	count int
 	err   error
+	// meter counts what all those calls make.
+	meter growth.Meter
 }
 
 func (o *overflow) fatal() bool { return o.count > 100 }
@@ -81,9 +86,9 @@ func (t templates) render(src, filename string, vars map[string]cty.Value) (cty.
 	if t.depth > maxTemplateDepth || t.overflow.fatal() {
 		return cty.NilVal, t.overflow.err
 	}
-	expr, diags := hclsyntax.ParseTemplate([]byte(src), filename, hcl.InitialPos)
+	expr, diags := syntax.Template([]byte(src), filename, hcl.InitialPos)
 	if diags.HasErrors() {
-		return cty.NilVal, diags
+		return cty.NilVal, templateError(diags)
 	}
 	for _, ref := range expr.Variables() {
 		if _, ok := vars[ref.RootName()]; !ok {
@@ -92,14 +97,30 @@ func (t templates) render(src, filename string, vars map[string]cty.Value) (cty.
 	}
 	ctx := t.builtins.NewChild()
 	ctx.Variables, ctx.Functions = vars, t.localFunctions(expr)
+	meter := &t.overflow.meter
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		growth.Watch(node, func(*hcl.EvalContext) *growth.Meter { return meter })
+		return nil
+	})
 	result, diags := expr.Value(ctx)
+	if meter.Exceeded != nil {
+		return cty.NilVal, templateError(meter.Exceeded)
+	}
 	if t.overflow.fatal() || diags.HasErrors() && t.overflow.count > before {
 		return cty.NilVal, t.overflow.err // Without a wrapper for each level.
 	}
 	if diags.HasErrors() {
-		return cty.NilVal, diags
+		return cty.NilVal, templateError(diags)
 	}
 	return result, nil
+}
+
+// templateError keeps an error about a limit recognisable as one.
+func templateError(diags hcl.Diagnostics) error {
+	if limit := growth.Cause(diags); limit != nil {
+		return limit
+	}
+	return diags
 }
 
 // localFunctions returns the functions that expr calls and that builtins cannot supply.

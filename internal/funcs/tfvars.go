@@ -8,6 +8,9 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/loam/loam/internal/growth"
+	"github.com/loam/loam/internal/syntax"
 )
 
 // TerraformProvider returns the functions of the built-in provider, without their provider::NAME:: prefix.
@@ -56,7 +59,10 @@ func encodeExpr(args []cty.Value) (cty.Value, error) {
 }
 
 func decodeTfvars(args []cty.Value) (cty.Value, error) {
-	file, diags := hclsyntax.ParseConfig([]byte(args[0].AsString()), "<tfvars>", hcl.InitialPos)
+	file, diags := syntax.Config([]byte(args[0].AsString()), "<tfvars>", hcl.InitialPos)
+	if limit := growth.Cause(diags); limit != nil {
+		return cty.NilVal, limit
+	}
 	if diags.HasErrors() {
 		return cty.NilVal, function.NewArgError(0, diags)
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"sync"
+	"sync/atomic"
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/eval"
@@ -58,6 +59,7 @@ type vertex struct {
 type walk struct {
 	*planner
 	scheduler *graph.Scheduler
+	abandoned atomic.Bool // There are too many instances to go on.
 
 	verticesMu sync.Mutex
 	vertices   map[place]*vertex
@@ -120,6 +122,9 @@ func (w *walk) taskOf(v *vertex) *graph.Task {
 }
 
 func (w *walk) begin(v *vertex) bool {
+	if w.abandoned.Load() {
+		return false
+	}
 	switch v.part {
 	case valuePart:
 		return w.then(v, func() bool {
@@ -148,6 +153,9 @@ func (w *walk) begin(v *vertex) bool {
 
 func (w *walk) expand(v *vertex) bool {
 	x, diags := v.in.Expand(v.node)
+	if x.TooMany {
+		w.abandoned.Store(true)
+	}
 	if x.Later {
 		return w.postpone(v, "has a count, for_each or enabled that is not known yet", diags)
 	}

@@ -1,0 +1,199 @@
+package funcs
+
+import (
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam/loam/internal/growth"
+)
+
+// A forecast refuses a call whose result would be past a limit, before it is made. Every call has its arguments
+// checked, so only a function whose result can be many times their size needs one. The arguments are
+// converted, but may be null, unknown or marked.
+type forecast func(args []cty.Value) error
+
+func forecastFor(name string) forecast {
+	switch name {
+	case "concat", "merge":
+		return forecastConcat
+	case "flatten":
+		return func(args []cty.Value) error { return atMostLength(flatLength(args[0])) }
+	case "setproduct":
+		return forecastProduct
+	case "split":
+		return func(args []cty.Value) error { return atMostLength(strings.Count(textOf(args[1]), textOf(args[0]))) }
+	case "regexall":
+		return forecastMatches
+	case "csvdecode":
+		return forecastCSV
+	case "format", "formatlist":
+		return func(args []cty.Value) error { return forecastFormat(args, name == "formatlist") }
+	case "indent":
+		return forecastIndent
+	case "join":
+		return func(args []cty.Value) error { return atMostText(len(textOf(args[0])), totalLength(args[1:])) }
+	case "replace":
+		return forecastReplace
+	case "parseint":
+		return forecastParseInt
+	case "jsondecode":
+		return func(args []cty.Value) error { return forecastJSON(textOf(args[0])) }
+	case "yamldecode":
+		return func(args []cty.Value) error { return forecastYAML(textOf(args[0])) }
+	}
+	return nil
+}
+
+// textOf returns "" for all but a known string.
+func textOf(v cty.Value) string {
+	if v, _ = v.Unmark(); v.Type() == cty.String && v.IsKnown() && !v.IsNull() {
+		return v.AsString()
+	}
+	return ""
+}
+
+// lengthOf returns 0 for all but a known collection.
+func lengthOf(v cty.Value) int {
+	if v, _ = v.Unmark(); v.IsKnown() && !v.IsNull() && v.CanIterateElements() {
+		return v.LengthInt()
+	}
+	return 0
+}
+
+func totalLength(values []cty.Value) (n int) {
+	for _, v := range values {
+		n += lengthOf(v)
+	}
+	return n
+}
+
+func atMostLength(n int) error {
+	if n > growth.MaxLength {
+		return growth.ErrLength
+	}
+	return nil
+}
+
+func atMostText(size, times int) error {
+	if times > 0 && size > growth.MaxString/times {
+		return growth.ErrString
+	}
+	return nil
+}
+
+func forecastConcat(args []cty.Value) error { return atMostLength(totalLength(args)) }
+
+func flatLength(v cty.Value) (n int) {
+	v, _ = v.Unmark()
+	switch ty := v.Type(); {
+	case !ty.IsListType() && !ty.IsSetType() && !ty.IsTupleType() || !v.IsKnown() || v.IsNull():
+		return 1
+	case ty.IsSetType() || ty.IsListType() && ty.ElementType().IsPrimitiveType():
+		return v.LengthInt()
+	}
+	for _, element := range v.Elements() {
+		n += flatLength(element)
+	}
+	return n
+}
+
+func forecastProduct(args []cty.Value) error {
+	n := 1
+	for _, arg := range args {
+		n = min(n*lengthOf(arg), growth.MaxLength+1)
+	}
+	if n <= growth.MaxLength && n*len(args) > growth.MaxElements {
+		return growth.ErrElements
+	}
+	return atMostLength(n)
+}
+
+// countMatches counts those of a pattern in s, up to one more than a list may hold.
+func countMatches(pattern, s string) int {
+	re, err := regexp.Compile(pattern)
+	if err != nil {
+		return 0 // The function says what is wrong with it.
+	}
+	return len(re.FindAllStringIndex(s, growth.MaxLength+1))
+}
+
+func forecastMatches(args []cty.Value) error {
+	if s := textOf(args[1]); len(s) > growth.MaxLength {
+		return atMostLength(countMatches(textOf(args[0]), s))
+	}
+	return nil
+}
+
+func forecastCSV(args []cty.Value) error {
+	s := textOf(args[0])
+	header, _, _ := strings.Cut(s, "\n")
+	rows := strings.Count(s, "\n")
+	if min(rows*(1+strings.Count(header, ",")), rows+strings.Count(s, ",")) > growth.MaxElements {
+		return growth.ErrElements
+	}
+	return atMostLength(rows)
+}
+
+// forecastFormat adds up the widths and precisions of the verbs, and the text that a verb such as %[1]s repeats.
+func forecastFormat(args []cty.Value, perElement bool) error {
+	layout, rows, longest := textOf(args[0]), 1, 0
+	for _, arg := range args[1:] {
+		if longest = max(longest, len(textOf(arg))); perElement {
+			rows = max(rows, lengthOf(arg))
+		}
+	}
+	size := len(layout) + longest*(1+strings.Count(layout, "%["))
+	for rest, more := layout, true; more; {
+		if _, rest, more = strings.Cut(rest, "%"); strings.HasPrefix(rest, "%") {
+			rest = rest[1:]
+			continue
+		}
+		flags := rest[:len(rest)-len(strings.TrimLeft(rest, "+-# .0123456789"))]
+		for digits := range strings.FieldsFuncSeq(flags, func(r rune) bool { return r < '0' }) {
+			n, _ := strconv.Atoi(digits) // One that is out of range gives the largest.
+			size += min(n, growth.MaxString+1)
+		}
+	}
+	if rows > 1 && size <= growth.MaxString && size*rows >= growth.MaxText {
+		return growth.ErrText
+	}
+	return atMostText(size, 1)
+}
+
+func forecastIndent(args []cty.Value) error {
+	spaces, _ := args[0].Unmark()
+	if spaces.Type() != cty.Number || !spaces.IsKnown() || spaces.IsNull() {
+		return nil
+	}
+	n, _ := spaces.AsBigFloat().Int64()
+	return atMostText(int(min(n, maxIndent)), strings.Count(textOf(args[1]), "\n"))
+}
+
+func forecastReplace(args []cty.Value) error {
+	s, old, with := textOf(args[0]), textOf(args[1]), textOf(args[2])
+	pattern, isPattern := regexpIn(old)
+	if !isPattern {
+		return atMostText(len(with)-len(old), strings.Count(s, old))
+	}
+	// The groups that one $ stands for are no longer than s, over all matches.
+	if err := atMostText(len(s), strings.Count(with, "$")); err != nil || atMostText(len(with), len(s)+1) == nil {
+		return err
+	}
+	n := countMatches(pattern, s)
+	if n > growth.MaxLength {
+		n = len(s) + 1
+	}
+	return atMostText(len(with), n)
+}
+
+// forecastParseInt keeps out the digits that would take minutes to read.
+func forecastParseInt(args []cty.Value) error {
+	if len(textOf(args[0])) > math.MaxUint16 {
+		return growth.ErrNumber
+	}
+	return nil
+}
