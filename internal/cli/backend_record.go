@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam/loam/internal/backend"
+	"github.com/loam/loam/internal/textfile"
 )
 
 const backendRecordVersion = 3
@@ -52,7 +53,7 @@ func (r recordedChoice) madeFrom(block backendChoice) bool {
 func (c *invocation) backendRecordPath() string { return c.dataPath("terraform.tfstate") }
 
 func (c *invocation) recordedBackend() (r recordedChoice, err error) {
-	data, err := os.ReadFile(c.backendRecordPath())
+	data, err := textfile.Read(c.backendRecordPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return r, nil
 	}

@@ -66,7 +66,10 @@ func defineConsole(f *flags) action {
 func (c *invocation) pipedLines() lineReader {
 	buffered := bufio.NewReader(c.stdin)
 	return func(bool) (string, error) {
-		return interruptible(c.ctx, func() (string, error) { return readLine(buffered) })
+		return interruptible(c.ctx, func() (string, error) {
+			line, err := readLine(buffered)
+			return strings.TrimPrefix(line, "\ufeff"), err // PowerShell puts it before piped text.
+		})
 	}
 }
 

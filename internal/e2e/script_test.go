@@ -150,6 +150,7 @@ func commands() map[string]command {
 	all["stateserver"] = positive(cmdStateServer)
 	all["doc"] = cmdDoc
 	all["watch"] = positive(cmdWatch)
+	maps.Copy(all, inputCommands())
 	return all
 }
 

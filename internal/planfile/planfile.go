@@ -5,6 +5,7 @@ package planfile
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -131,16 +132,20 @@ func decodeBody(body []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := io.ReadAll(zipped)
-	if err != nil {
-		return nil, err
-	}
+	return decodeText(zipped)
+}
+
+func decodeText(text io.Reader) (*File, error) {
 	var stored storedFile
 	// A field that another build of Loam wrote is a part of what was approved, and this one would not honour it.
-	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder := json.NewDecoder(text)
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&stored); err != nil {
 		return nil, err
+	}
+	// Reading to the end also makes gzip compare its checksum.
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, cmp.Or(err, errors.New("more text follows the plan"))
 	}
 	return restore(&stored)
 }

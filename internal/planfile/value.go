@@ -1,9 +1,11 @@
 package planfile
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 
+	rawmsgpack "github.com/vmihailenco/msgpack/v5"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 	"github.com/zclconf/go-cty/cty/msgpack"
@@ -76,11 +78,19 @@ type decoder struct {
 func newDecoder(types []json.RawMessage) *decoder {
 	d := &decoder{}
 	d.types = convert(types, func(text json.RawMessage) cty.Type {
+		defer d.rescue()
 		ty, err := ctyjson.UnmarshalType(text)
 		d.note(err)
 		return ty
 	})
 	return d
+}
+
+// rescue turns a panic into an error; go-cty panics on some malformed input.
+func (d *decoder) rescue() {
+	if recover() != nil {
+		d.note(errors.New("a type or a value is malformed"))
+	}
 }
 
 func (d *decoder) value(s *value) cty.Value {
@@ -90,6 +100,11 @@ func (d *decoder) value(s *value) cty.Value {
 	if s == nil || d.err != nil {
 		return cty.NilVal
 	}
+	// A collection that claims billions of elements would have its memory reserved at once.
+	if d.note(rawmsgpack.NewDecoder(bytes.NewReader(s.Data)).Skip()); d.err != nil {
+		return cty.NilVal
+	}
+	defer d.rescue()
 	v, err := msgpack.Unmarshal(s.Data, d.types[s.Type])
 	paths := convert(s.Sensitive, d.path)
 	if d.note(err); d.err != nil {
