@@ -2,7 +2,6 @@ package view
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -156,8 +155,8 @@ func clockText(d time.Duration) string {
 	}
 }
 
-func (t *Tracker) doneText(elapsed time.Duration) string {
-	return fmt.Sprintf("%d of %d done in %s", t.in[succeeded], t.total, clockText(elapsed))
+func (t *Tracker) doneText(done int, elapsed time.Duration) string {
+	return fmt.Sprintf("%d of %d done in %s", done, t.total, clockText(elapsed))
 }
 
 // statusLine returns the bar and the counts.
@@ -168,7 +167,7 @@ func (t *Tracker) statusLine(now time.Duration, columns int, color term.Color) s
 		style = term.Red
 	}
 	waiting := t.in[blocked] + t.in[queued] + t.in[running] - t.active.Len()
-	text := t.doneText(now) + unlessZero(", %d failed", t.in[failed]) + unlessZero(", %d running", t.active.Len()) +
+	text := t.doneText(t.in[succeeded], now) + unlessZero(", %d failed", t.in[failed]) + unlessZero(", %d running", t.active.Len()) +
 		unlessZero(", %d waiting", waiting) + unlessZero(", %d skipped", t.in[skipped])
 	bar := ""
 	if width := min(columns-max(usualText, len(text)+1), widestBar); width >= narrowestBar {
@@ -187,10 +186,21 @@ func (t *Tracker) outcome(color term.Color) string {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	// A step that ends without success and without an error has been interrupted.
-	faulty := slices.DeleteFunc(slices.Clone(t.failures), func(s *step) bool { return s.fault == "" })
-	text := "\n" + color.Paint(term.Bold, t.doneText(time.Since(t.began))+unlessZero(", %d failed", len(faulty))+
-		unlessZero(", %d interrupted", t.in[failed]-len(faulty)+t.in[running])+
+	// After an interrupt a step ends without success and without an error, even if its change was made.
+	var faulty []*step
+	done, interrupted := t.in[succeeded], t.in[running]
+	for _, s := range t.failures {
+		switch {
+		case s.fault != "":
+			faulty = append(faulty, s)
+		case s.achieved:
+			done++
+		default:
+			interrupted++
+		}
+	}
+	text := "\n" + color.Paint(term.Bold, t.doneText(done, time.Since(t.began))+unlessZero(", %d failed", len(faulty))+
+		unlessZero(", %d interrupted", interrupted)+
 		unlessZero(", %d not started", t.in[blocked]+t.in[queued]+t.in[skipped])+".") + "\n"
 	for _, s := range faulty[:min(len(faulty), mostFailures)] {
 		text += "  " + color.Paint(term.Red, term.Line(s.subject())) + ": " + term.Line(s.fault) + "\n"

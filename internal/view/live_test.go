@@ -194,6 +194,22 @@ func TestLiveViewIsSilentWithoutNewsOrScreen(t *testing.T) {
 	})
 }
 
+func TestOutcomeCountsAChangeThatAnInterruptLetFinish(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &play{}
+		p.add(plan.StepCreate, "fake_thing.made", func(a actor) bool { return !takes(event.Create, 1)(a) })
+		p.add(plan.StepCreate, "fake_thing.not_ready", func(a actor) bool {
+			takes(event.Create, 1)(a)
+			a.Start(event.Event{Op: event.Wait, Addr: a.step.Addr}).End(false)
+			return false
+		})
+		p.add(plan.StepCreate, "fake_thing.only_locked", func(a actor) bool { return !takes(event.Lock, 1)(a) })
+		tracker := NewTracker(&p.Plan, NewHuman(io.Discard, io.Discard, Options{Concise: true}))
+		p.run(tracker, 3)
+		equal(t, tracker.outcome(false), "\n1 of 3 done in 1s, 2 interrupted.\n")
+	})
+}
+
 func TestTrackerAgreesWithTheScheduler(t *testing.T) {
 	styles := regexp.MustCompile(`\x1b\[[\d;]+m`)
 	kinds := []plan.StepKind{plan.StepJoin, plan.StepKeep, plan.StepCreate, plan.StepCreate, plan.StepDelete}

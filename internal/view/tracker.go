@@ -78,6 +78,8 @@ type step struct {
 	delayed                     [delays]time.Duration
 	// latest is the last event of a provisioner, wait or retry that is under way.
 	latest *event.Event
+	// achieved is set while its last event is the success of its change, or of the wait after that.
+	achieved bool
 	// fault is the summary of its first error.
 	fault string
 }
@@ -235,10 +237,7 @@ type stepSink struct {
 }
 
 func (k stepSink) Event(e event.Event) {
-	switch e.Op {
-	case event.Lock, event.Wait, event.Retry, event.Provision:
-		k.t.note(k.s, e)
-	}
+	k.t.note(k.s, e)
 	k.t.Event(e)
 }
 
@@ -251,13 +250,15 @@ func (k stepSink) Diagnostic(d *hcl.Diagnostic) {
 	k.t.Diagnostic(d)
 }
 
-// note takes in an event of something that holds a step up.
+// note takes in an event of a step.
 func (t *Tracker) note(s *step, e event.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	over := e.Phase == event.Done || e.Phase == event.Failed
-	if s.latest = &e; over {
-		s.latest = nil
+	within := e.Op == event.Lock || e.Op == event.Retry || e.Op == event.Provision
+	s.achieved, s.latest = e.Phase == event.Done && !within, nil
+	if !over && (within || e.Op == event.Wait) {
+		s.latest = new(e)
 	}
 	switch {
 	case over && e.Op == event.Wait:
