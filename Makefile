@@ -32,5 +32,4 @@ acceptance:
 
 bench: build
 	rig=$$(scripts/rig); . "$$rig/activate"; \
-	go run ./bench -loam bin/loam $(if $(SHAPES),-shapes $(SHAPES)) $(if $(SIZE),-size $(SIZE))
-	$(if $(SHAPES),,go run ./bench/netbox)
+	go run ./bench -loam bin/loam $(if $(SHAPES),-shapes $(SHAPES)) $(if $(SIZE),-size $(SIZE)) $(if $(GROWTH),-growth)

@@ -1,7 +1,7 @@
 //go:build linux
 
-// Command bench runs generated configurations through Loam and both peers, one
-// after another, and prints what each command cost. "make bench" runs it.
+// Command bench runs generated configurations through Loam and both peers, one after another,
+// and prints what each command cost, as Markdown. "make bench" runs it, from the root of the module.
 package main
 
 import (
@@ -15,8 +15,8 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -24,61 +24,96 @@ import (
 	"github.com/loam/loam/internal/testrig"
 )
 
+// bench holds what all measurements share.
+type bench struct {
+	ctx                   context.Context
+	loam, tofu, terraform string
+	mirror, scratch       string
+	// endpoint refuses every request.
+	endpoint string
+}
+
+// workload is a shape at one size.
+type workload struct {
+	shape.Shape
+	size int
+}
+
 func main() {
 	log.SetFlags(0)
-	loam := flag.String("loam", "bin/loam", "the `binary` to measure")
-	size := flag.Int("size", 1000, "the number of resource instances")
-	names := flag.String("shapes", "", "the shapes to run, with commas between (default all)")
-	write := flag.String("write", "", "run nothing, and write each shape into a folder under `dir`")
-	flag.Parse()
-	shapes, err := selectShapes(*names)
-	switch {
-	case err != nil:
-	case flag.NArg() > 0:
-		err = fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	case *size < shape.MinSize:
-		err = fmt.Errorf("-size must be at least %d", shape.MinSize)
-	case *write != "":
-		for _, s := range shapes {
-			// A plan makes no call, and an apply meets a port that nothing can listen on.
-			c := s.Generate(shape.Options{Size: *size, Endpoint: "http://127.0.0.1:0"})
-			err = errors.Join(err, writeFiles(filepath.Join(*write, s.Name), c.Files))
-		}
-	default:
-		err = compare(*loam, shapes, *size)
-	}
-	if err != nil {
+	if err := run(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func selectShapes(names string) ([]shape.Shape, error) {
-	all := shape.All()
-	if names == "" {
-		return all, nil
+func run() error {
+	loam := flag.String("loam", "bin/loam", "the `binary` to measure")
+	names := flag.String("shapes", "", "the shapes to run, as NAME or NAME:SIZE with commas between (default those that have goals, and start-up)")
+	size := flag.Int("size", 1000, "the number of resource instances of a shape that is named without one")
+	growth := flag.Bool("growth", false, "compare Loam with itself at a tenth and a hundredth of each size")
+	write := flag.String("write", "", "run nothing, and write each shape into a folder under `dir`")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	}
-	var selected []shape.Shape
-	for name := range strings.SplitSeq(names, ",") {
-		i := slices.IndexFunc(all, func(s shape.Shape) bool { return s.Name == name })
-		if i < 0 {
-			var list strings.Builder
-			for _, s := range all {
-				fmt.Fprintf(&list, "\n  %-8s %s", s.Name, s.About)
-			}
-			return nil, fmt.Errorf("there is no shape %q; there are:%s", name, &list)
-		}
-		selected = append(selected, all[i])
+	list := *names
+	switch {
+	case list != "":
+	case *growth:
+		list = growthWorkloads
+	default:
+		list = goalWorkloads
 	}
-	return selected, nil
-}
-
-// compare prints a Markdown table, each shape's rows as soon as they are known.
-func compare(loam string, shapes []shape.Shape, size int) error {
-	rig, err := testrig.Open(os.Getenv("LOAM_RIG"))
+	workloads, err := parseWorkloads(list, *size)
 	if err != nil {
 		return err
 	}
-	if loam, err = filepath.Abs(loam); err != nil {
+	if *write != "" {
+		for _, w := range workloads {
+			// A plan makes no call, and an apply meets a port that nothing can listen on.
+			c := w.Generate(shape.Options{Size: w.size, Endpoint: "http://127.0.0.1:0"})
+			err = errors.Join(err, writeFiles(filepath.Join(*write, fmt.Sprint(w.Name, "-", w.size)), c.Files))
+		}
+		return err
+	}
+	return withBench(*loam, func(b *bench) error {
+		if *growth {
+			return b.growth(workloads)
+		}
+		if err := b.compare(workloads); err != nil || *names != "" {
+			return err
+		}
+		return b.startUp()
+	})
+}
+
+func parseWorkloads(list string, size int) (workloads []workload, err error) {
+	all := shape.All()
+	for entry := range strings.SplitSeq(list, ",") {
+		name, number, sized := strings.Cut(entry, ":")
+		i := slices.IndexFunc(all, func(s shape.Shape) bool { return s.Name == name })
+		if i < 0 {
+			var known strings.Builder
+			for _, s := range all {
+				fmt.Fprintf(&known, "\n  %-8s %s", s.Name, s.About)
+			}
+			return nil, fmt.Errorf("there is no shape %q; there are:%s", name, &known)
+		}
+		w := workload{all[i], size}
+		if sized {
+			w.size, err = strconv.Atoi(number)
+		}
+		if err != nil || w.size < 1 || w.Generate(shape.Options{Size: w.size}).Instances == 0 {
+			return nil, fmt.Errorf("%s: the size must be a number at which the shape has instances, such as 100", entry)
+		}
+		workloads = append(workloads, w)
+	}
+	return workloads, nil
+}
+
+func withBench(loam string, use func(*bench) error) (err error) {
+	rig, err := testrig.Open(os.Getenv("LOAM_RIG"))
+	if err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -87,56 +122,16 @@ func compare(loam string, shapes []shape.Shape, size int) error {
 		http.Error(w, "the benchmark has no API", http.StatusForbidden)
 	}))
 	defer noAPI.Close()
-
-	fmt.Printf("%d cores. Each cell is Loam / tofu / terraform, then Loam's ratio to each peer.\n\n", runtime.NumCPU())
-	fmt.Println("| Shape | Instances | Command | CPU (s) | Wall (s) | Peak memory (MB) |\n|---|---|---|---|---|---|")
-	for _, s := range shapes {
-		c := s.Generate(shape.Options{Size: size, Endpoint: noAPI.URL})
-		if c.LoamOnly {
-			if err := growth(ctx, loam, rig.Mirror(), s, size); err != nil {
-				return fmt.Errorf("%s: %w", s.Name, err)
-			}
-			continue
-		}
-		var costs [3][]cost
-		for i, binary := range []string{loam, filepath.Join(rig.Bin(), "tofu"), filepath.Join(rig.Bin(), "terraform")} {
-			if costs[i], err = runSteps(ctx, binary, rig.Mirror(), c); err != nil {
-				return fmt.Errorf("%s: %w", s.Name, err)
-			}
-		}
-		for i, step := range stepsFor(c) {
-			ours, tofu, terraform := costs[0][i], costs[1][i], costs[2][i]
-			fmt.Printf("| %s | %d | %s | %s | %s | %s |\n", s.Name, c.Instances, step.name,
-				cell(2, ours.cpu.Seconds(), tofu.cpu.Seconds(), terraform.cpu.Seconds()),
-				cell(2, ours.wall.Seconds(), tofu.wall.Seconds(), terraform.wall.Seconds()),
-				cell(0, float64(ours.peak)/1e6, float64(tofu.peak)/1e6, float64(terraform.peak)/1e6))
-		}
+	b := &bench{ctx: ctx, tofu: filepath.Join(rig.Bin(), "tofu"), terraform: filepath.Join(rig.Bin(), "terraform"), mirror: rig.Mirror(), endpoint: noAPI.URL}
+	if b.loam, err = filepath.Abs(loam); err != nil {
+		return err
 	}
-	return nil
+	if b.scratch, err = os.MkdirTemp("", "bench"); err != nil {
+		return err
+	}
+	return errors.Join(use(b), os.RemoveAll(b.scratch))
 }
 
-// growth compares Loam with itself at twice and four times the size, for a shape that the peers refuse.
-func growth(ctx context.Context, loam, mirror string, s shape.Shape, size int) error {
-	var costs [3][]cost
-	for i := range costs {
-		var err error
-		if costs[i], err = runSteps(ctx, loam, mirror, s.Generate(shape.Options{Size: size << i})); err != nil {
-			return err
-		}
-	}
-	for i, step := range stepsFor(s.Generate(shape.Options{Size: size})) {
-		grown := func(digits int, of func(cost) float64) string {
-			one, two, four := of(costs[0][i]), of(costs[1][i]), of(costs[2][i])
-			return fmt.Sprintf("%.*f / %.*f / %.*f (grows %.1f×, %.1f×)", digits, one, digits, two, digits, four, two/one, four/one)
-		}
-		fmt.Printf("| %s, Loam alone | %d / %d / %d | %s | %s | %s | %s |\n", s.Name, size, 2*size, 4*size, step.name,
-			grown(2, func(c cost) float64 { return c.cpu.Seconds() }),
-			grown(2, func(c cost) float64 { return c.wall.Seconds() }),
-			grown(0, func(c cost) float64 { return float64(c.peak) / 1e6 }))
-	}
-	return nil
-}
-
-func cell(digits int, ours, tofu, terraform float64) string {
-	return fmt.Sprintf("%.*f / %.*f / %.*f (%.2f×, %.2f×)", digits, ours, digits, tofu, digits, terraform, ours/tofu, ours/terraform)
+func (b *bench) generate(s shape.Shape, size int) shape.Configuration {
+	return s.Generate(shape.Options{Size: size, Endpoint: b.endpoint})
 }

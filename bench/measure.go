@@ -44,7 +44,7 @@ func measure(cmd *exec.Cmd, log string) (cost, string, error) {
 	var c cost
 	for running := true; running; {
 		select {
-		case <-time.After(50 * time.Millisecond):
+		case <-time.After(20 * time.Millisecond):
 			c.peak = max(c.peak, residentUnder(os.Getpid()))
 		case err = <-done:
 			running = false

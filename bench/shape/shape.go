@@ -10,14 +10,11 @@ import (
 
 // Options are what a shape may vary by.
 type Options struct {
-	// Size is the number of resource instances wanted, at least MinSize.
+	// Size is the number of resource instances wanted.
 	Size int
 	// Endpoint is the URL to which the AWS shapes would send any API call.
 	Endpoint string
 }
-
-// MinSize is the smallest size at which every shape has instances.
-const MinSize = 10
 
 // Configuration is a generated root module.
 type Configuration struct {
@@ -25,7 +22,9 @@ type Configuration struct {
 	Files map[string]string
 	// Instances is how many resource instances it declares: the size, rounded down to fit the shape.
 	Instances int
-	// PlanOnly says that there is no API to apply it to.
+	// Blocks is the number of resource blocks, if that grows with the size.
+	Blocks int
+	// PlanOnly says that there is no API to apply it to, or that its state would be too large.
 	PlanOnly bool
 	// LoamOnly says that the peers refuse it.
 	LoamOnly bool
@@ -48,6 +47,12 @@ func All() []Shape {
 		{"awslite", "the same without that block, which costs the provider seconds to validate", awsLite},
 		{"chains", "two chains under for_each that sleep 1 s + 6 s and 6 s + 1 s, at any size", chains},
 		{"ring", "one resource under count, where each instance reads the next and the last the first", ring},
+		{"element", "element(a[*].id, count.index) in every instance of b", element},
+		{"length", "length(a) in every instance of b", length},
+		{"lookup", "lookup(local.big, each.key) in every instance", lookup},
+		{"depends", "depends_on between two modules of five blocks with a large count", depends},
+		{"walls", "depends_on between two modules of many blocks", walls},
+		{"chain", "many blocks, each reading the one before", chain},
 	}
 }
 
@@ -81,7 +86,7 @@ func flat(o Options) Configuration {
 
 func blocks(o Options) Configuration {
 	random := rand.New(rand.NewPCG(1, 1))
-	return Configuration{Instances: o.Size, Files: spread(o.Size, func(i int) string {
+	return Configuration{Instances: o.Size, Blocks: o.Size, Files: spread(o.Size, func(i int) string {
 		parent := `"root"`
 		if i > 0 {
 			parent = fmt.Sprintf("terraform_data.r%d.id", random.IntN(i))

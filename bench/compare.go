@@ -1,0 +1,168 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/loam/loam/bench/shape"
+)
+
+const goalWorkloads = "flat:1000,pairs:1000,modules:1000,blocks:5000,awslite:1,awslite:200"
+
+// goal returns how many times Loam's CPU the faster peer is meant to need, or "".
+func goal(w workload, c command) string {
+	return map[string]string{
+		"flat:1000 plan": "4", "flat:1000 apply": "6",
+		"pairs:1000 plan": "20", "pairs:1000 apply": "20",
+		"modules:1000 plan": "8", "modules:1000 apply": "6",
+		"blocks:5000 plan": "20", "awslite:1 plan": "12", "awslite:200 plan": "4",
+	}[fmt.Sprintf("%s:%d %s", w.Name, w.size, c.name)]
+}
+
+const (
+	// repeats is how often the short runs, Loam's warm ones and the bare client's, are made. The median counts.
+	repeats = 3
+	// mostPeerBlocks is the largest number of blocks that a peer is made to apply, which takes it quadratic time.
+	mostPeerBlocks = 2000
+)
+
+// row is what one command cost. A cost is zero where it was not measured.
+type row struct {
+	workload
+	command
+	warm, cold, tofu, terraform, bare cost
+	calls                             string
+}
+
+func commandsFor(c shape.Configuration) []command {
+	if c.PlanOnly {
+		return []command{plan(c.Instances)}
+	}
+	return []command{plan(c.Instances), apply(c.Instances), noChangePlan(), destroy(c.Instances)}
+}
+
+// compare prints a table of CPU, and one of wall time and memory.
+func (b *bench) compare(workloads []workload) error {
+	var all []*row
+	for _, w := range workloads {
+		log.Printf("measuring %s at %d", w.Name, w.size)
+		c := b.generate(w.Shape, w.size)
+		var rows []*row
+		for _, command := range commandsFor(c) {
+			rows = append(rows, &row{workload: w, command: command})
+		}
+		for _, measure := range []func(shape.Configuration, []*row) error{b.measureLoam, b.measureBare, b.measurePeers} {
+			if err := measure(c, rows); err != nil {
+				printComparison(all)
+				return fmt.Errorf("%s: %w", w.Name, err)
+			}
+		}
+		all = append(all, rows...)
+	}
+	printComparison(all)
+	return nil
+}
+
+func (b *bench) measureLoam(c shape.Configuration, rows []*row) error {
+	s, err := b.newSession(b.loam, b.mirror, c.Files)
+	if err != nil {
+		return err
+	}
+	// Each cold run leaves the caches full.
+	for _, r := range rows {
+		if err := errors.Join(s.remove(".cache/loam/schemas-*"), s.remove(".cache/loam/executables-*"), s.remove(".cache/loam/hashes-*")); err != nil {
+			return err
+		}
+		if r.cold, err = s.run(b.loam, r.command); err != nil {
+			return err
+		}
+	}
+	warm := make([][]cost, len(rows))
+	for range repeats {
+		for i, r := range rows {
+			spent, err := s.run(b.loam, r.command)
+			if err != nil {
+				return err
+			}
+			warm[i] = append(warm[i], spent)
+			r.warm = median(warm[i])
+		}
+	}
+	return nil
+}
+
+func (b *bench) measurePeers(c shape.Configuration, rows []*row) error {
+	if c.LoamOnly {
+		return nil
+	}
+	for _, peer := range []string{b.tofu, b.terraform} {
+		s, err := b.newSession(peer, b.mirror, c.Files)
+		for _, r := range rows {
+			into := &r.tofu
+			if peer == b.terraform {
+				into = &r.terraform
+			}
+			switch {
+			case err != nil:
+			case r.args[0] != "plan" && c.Blocks > mostPeerBlocks:
+				_, err = s.run(b.loam, r.command)
+			default:
+				*into, err = s.run(peer, r.command)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func median(runs []cost) cost {
+	return slices.SortedFunc(slices.Values(runs), func(a, b cost) int { return cmp.Compare(a.cpu, b.cpu) })[len(runs)/2]
+}
+
+func cpuOf(c cost) float64  { return c.cpu.Seconds() }
+func wallOf(c cost) float64 { return c.wall.Round(time.Millisecond).Seconds() }
+func peakOf(c cost) float64 { return float64(c.peak) / 1e6 }
+
+// figure prints a dash for what was not measured.
+func figure(digits int, value float64) string {
+	if value == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.*f", digits, value)
+}
+
+// ratio is the better peer's figure over that of ours.
+func (r *row) ratio(ours cost, of func(cost) float64) string {
+	if ours == (cost{}) {
+		return "-"
+	}
+	return figure(1, min(of(r.tofu), of(r.terraform))/of(ours))
+}
+
+// cells returns Loam's figures, the peers' and the ratios.
+func (r *row) cells(digits int, of func(cost) float64) string {
+	return fmt.Sprintf("%s (%s) | %s | %s | %s (%s)", figure(digits, of(r.warm)), figure(digits, of(r.cold)),
+		figure(digits, of(r.tofu)), figure(digits, of(r.terraform)), r.ratio(r.warm, of), r.ratio(r.cold, of))
+}
+
+func printComparison(rows []*row) {
+	fmt.Printf("%d cores. A ratio is the better peer's figure over Loam's. Figures in brackets are with cold caches.\n\n", runtime.NumCPU())
+	fmt.Println("| Shape | Command | Loam, CPU (s) | tofu | terraform | Ratio | Goal | Limit | Bare client (s) | Calls |\n|---|---|---|---|---|---|---|---|---|---|")
+	for _, r := range rows {
+		fmt.Printf("| `%s` %d | %s | %s | %s | %s | %s | %s |\n", r.Name, r.size, r.name, r.cells(2, cpuOf),
+			goal(r.workload, r.command), r.ratio(r.bare, cpuOf), figure(2, cpuOf(r.bare)), cmp.Or(r.calls, "0"))
+	}
+	fmt.Println("\n| Shape | Command | Loam, wall (s) | tofu | terraform | Ratio | Loam, memory (MB) | tofu | terraform | Ratio |\n|---|---|---|---|---|---|---|---|---|---|")
+	for _, r := range rows {
+		fmt.Printf("| `%s` %d | %s | %s | %s |\n", r.Name, r.size, r.name, r.cells(2, wallOf), r.cells(0, peakOf))
+	}
+}

@@ -1,0 +1,99 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// command is one measured run. It counts only if its output holds proof, so
+// that an engine cannot win by doing less.
+type command struct {
+	name  string
+	args  []string
+	proof string
+}
+
+func plan(instances int) command {
+	return command{"plan", []string{"plan"}, fmt.Sprintf("Plan: %d to add, 0 to change, 0 to destroy", instances)}
+}
+
+func apply(instances int) command {
+	return command{"apply", []string{"apply", "-auto-approve"}, fmt.Sprintf("Resources: %d added", instances)}
+}
+
+func noChangePlan() command { return command{"no-change plan", []string{"plan"}, "No changes."} }
+
+func destroy(instances int) command {
+	return command{"destroy", []string{"destroy", "-auto-approve"}, fmt.Sprintf(" %d destroyed", instances)}
+}
+
+// session is a folder with a configuration, and a home of its own.
+type session struct {
+	ctx        context.Context
+	home, work string
+	environ    []string
+}
+
+// newSession writes the files into a new folder under b.scratch, and runs init there.
+func (b *bench) newSession(engine, mirror string, files map[string]string) (*session, error) {
+	home, err := os.MkdirTemp(b.scratch, "")
+	if err != nil {
+		return nil, err
+	}
+	s := &session{ctx: b.ctx, home: home, work: filepath.Join(home, "work"), environ: []string{
+		"HOME=" + home, "TMPDIR=" + home, "PATH=/usr/bin:/bin", "TF_CLI_CONFIG_FILE=" + filepath.Join(home, "cli.tfrc"),
+		"CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true", "TF_INPUT=0", "TF_CLI_ARGS=-no-color",
+	}}
+	settings := fmt.Sprintf("provider_installation {\n  filesystem_mirror { path = %q }\n}\n", mirror)
+	if err := errors.Join(writeFiles(s.work, files), writeFiles(home, map[string]string{"cli.tfrc": settings})); err != nil {
+		return nil, err
+	}
+	_, err = s.run(engine, command{args: []string{"init"}})
+	return s, err
+}
+
+func (s *session) measure(program string, args ...string) (cost, string, error) {
+	cmd := exec.CommandContext(s.ctx, program, args...)
+	cmd.Dir, cmd.Env = s.work, s.environ
+	return measure(cmd, filepath.Join(s.home, "output"))
+}
+
+func (s *session) run(engine string, c command) (cost, error) {
+	spent, output, err := s.measure(engine, c.args...)
+	if err == nil && !strings.Contains(output, c.proof) {
+		err = fmt.Errorf("its output lacks %q", c.proof)
+	}
+	if err != nil {
+		return spent, fmt.Errorf("%s %s: %w\n%s", engine, strings.Join(c.args, " "), err, output[max(0, len(output)-2000):])
+	}
+	return spent, nil
+}
+
+// remove deletes what matches a pattern below the session's home.
+func (s *session) remove(pattern string) error {
+	paths, err := filepath.Glob(filepath.Join(s.home, pattern))
+	for _, path := range paths {
+		err = errors.Join(err, os.RemoveAll(path))
+	}
+	return err
+}
+
+func writeFiles(dir string, files map[string]string) error {
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,231 @@
+package shape
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam/loam/internal/addr"
+	"github.com/loam/loam/internal/apply"
+	"github.com/loam/loam/internal/backend/memory"
+	"github.com/loam/loam/internal/builtin/terraform"
+	"github.com/loam/loam/internal/config"
+	"github.com/loam/loam/internal/eval"
+	"github.com/loam/loam/internal/plan"
+	"github.com/loam/loam/internal/planfile"
+	"github.com/loam/loam/internal/provider"
+	"github.com/loam/loam/internal/state"
+	"github.com/loam/loam/internal/view"
+)
+
+// work holds counts by what they count, such as "apply: allocations".
+type work map[string]uint64
+
+// The counts are of the whole process, so no test of this package runs in parallel.
+func TestWorkGrowsLinearly(t *testing.T) {
+	const small, factor = 100, 10
+	for _, s := range All() {
+		if strings.HasPrefix(s.Name, "aws") || s.Name == "chains" {
+			continue // They need their real providers.
+		}
+		t.Run(s.Name, func(t *testing.T) {
+			before, after := count(t, s.Generate(Options{Size: small})), count(t, s.Generate(Options{Size: small * factor}))
+			for what, n := range after {
+				limit := before[what] * factor * 12 / 10
+				switch {
+				case strings.HasSuffix(what, "starts"):
+					limit = before[what]
+				case strings.HasSuffix(what, "bytes"), strings.HasSuffix(what, "edges"):
+					// Maps and slices grow in leaps, and the stored dependencies of a random tree with its depth.
+					limit = before[what] * factor * 15 / 10
+				}
+				if n > limit {
+					t.Errorf("%s grow from %d to %d for %d times the instances", what, before[what], n, factor)
+				}
+			}
+		})
+	}
+}
+
+func TestValuesAreEvaluatedOnce(t *testing.T) {
+	const instances = 50
+	counts := count(t, Configuration{Instances: 2 * instances, Files: map[string]string{
+		"main.tf": `terraform {
+			  required_providers {
+			    terraform = { source = "terraform.io/builtin/terraform" }
+			  }
+			}` + "\n" +
+			block("locals", `costly = provider::terraform::encode_expr("x")`) +
+			block(`module "m"`, `source = "./unit"`, `given = provider::terraform::encode_expr("y")`) +
+			block(`resource "terraform_data" "r"`, fmt.Sprint("count = ", instances), "input = [local.costly, module.m.given]"),
+		"unit/main.tf": block(`variable "given"`) + block(`output "given"`, "value = var.given") +
+			block(`resource "terraform_data" "r"`, fmt.Sprint("count = ", instances), "input = var.given"),
+	}})
+	for what, want := range (work{
+		"plan: evaluations": 2, "apply: evaluations": 2,
+		// Validate and plan; both again and apply; upgrade and read before those of a plan; those two and the delete.
+		"plan: calls": 2 * 2 * instances, "apply: calls": 3 * 2 * instances, "no-change plan: calls": 4 * 2 * instances,
+		"destroy: calls": 3*2*instances + 2, // It also validates each block.
+	}) {
+		if counts[what] != want {
+			t.Errorf("%s: %d, want %d", what, counts[what], want)
+		}
+	}
+}
+
+// engine runs one configuration in this process, and counts its work.
+type engine struct {
+	*testing.T
+	work                       work
+	starts, calls, evaluations atomic.Uint64
+
+	snapshot *config.Snapshot
+	storage  memory.Storage
+	view     *view.Human
+	pool     *provider.Pool
+	program  *eval.Program
+	store    *state.Store
+}
+
+// count takes a configuration through all commands, with terraform_data in the place of null_resource.
+func count(t *testing.T, c Configuration) work {
+	e := &engine{T: t, work: work{}, snapshot: &config.Snapshot{Root: "root", Dirs: map[string]map[string][]byte{}}}
+	for name, text := range c.Files {
+		dir := path.Join("root", path.Dir(name))
+		if e.snapshot.Dirs[dir] == nil {
+			e.snapshot.Dirs[dir] = map[string][]byte{}
+		}
+		e.snapshot.Dirs[dir][path.Base(name)] = []byte(strings.NewReplacer("null_resource", "terraform_data", "triggers", "input").Replace(text))
+	}
+	e.view = view.NewHuman(io.Discard, t.Output(), view.Options{})
+	defer func() { e.check(e.view.Close()) }()
+
+	var p *plan.Plan
+	e.phase("plan", func() {
+		if p = e.plan("plan", plan.Normal); len(p.Changes) != c.Instances {
+			t.Fatalf("%d changes for %d instances", len(p.Changes), c.Instances)
+		}
+	})
+	e.phase("print", func() {
+		e.check(e.view.Plan(p, func(name addr.Provider) (view.ProviderSchema, error) { return e.pool.Schema(t.Context(), name) }))
+	})
+	var saved []byte
+	var err error
+	e.phase("save", func() { saved, err = planfile.Encode(&planfile.File{Plan: p, Config: e.snapshot}) })
+	e.check(err)
+	e.phase("load", func() { _, err = planfile.Decode(saved) })
+	if e.check(err); c.PlanOnly {
+		return e.work
+	}
+	e.phase("apply", func() { e.apply(p) })
+	e.phase("no-change plan", func() {
+		if e.plan("no-change plan", plan.Normal).HasChanges() {
+			t.Fatal("the plan after the apply has changes")
+		}
+	})
+	e.phase("destroy", func() { e.apply(e.plan("destroy", plan.Destroy)) })
+	return e.work
+}
+
+func (e *engine) check(err error) {
+	e.Helper()
+	if err != nil {
+		e.Fatal(err)
+	}
+}
+
+func (e *engine) phase(name string, run func()) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	run()
+	runtime.ReadMemStats(&after)
+	for what, n := range (work{
+		"allocations": after.Mallocs - before.Mallocs, "allocated bytes": after.TotalAlloc - before.TotalAlloc,
+		"provider starts": e.starts.Swap(0), "calls": e.calls.Swap(0), "evaluations": e.evaluations.Swap(0),
+	}) {
+		e.work[name+": "+what] = n
+	}
+}
+
+// plan starts a new command.
+func (e *engine) plan(phase string, mode plan.Mode) *plan.Plan {
+	e.pool = provider.NewPool(provider.Options{Builtins: map[addr.Provider]provider.NewBuiltin{
+		addr.BuiltinProvider("terraform"): func() provider.Builtin {
+			e.starts.Add(1)
+			return counted{terraform.New(nil), e}
+		},
+	}})
+	e.Cleanup(e.pool.Close)
+	tree, diags := e.snapshot.Loader(config.Options{}).Load(e.snapshot.Root)
+	if !diags.HasErrors() {
+		e.program, diags = eval.Compile(e.Context(), tree, e.pool, eval.Environment{})
+	}
+	if diags.HasErrors() {
+		e.Fatal(diags)
+	}
+	var err error
+	e.store, err = state.Open(e.Context(), &e.storage)
+	e.check(err)
+	p := plan.Make(e.Context(), e.program, e.store.State(), plan.Options{Mode: mode, Sink: e.view})
+	if p.Errored {
+		e.Fatal("the plan failed")
+	}
+	for _, step := range p.Steps {
+		e.work[phase+": edges"] += uint64(1 + len(step.After) + len(step.Partners))
+	}
+	return p
+}
+
+func (e *engine) apply(p *plan.Plan) {
+	recorder, err := state.NewRecorder(e.Context(), e.store, p.Prior)
+	e.check(err)
+	result := apply.Run(e.Context(), e.program, p, recorder, apply.Options{Sink: e.view})
+	_, err = recorder.Close()
+	if e.check(err); result.Failed {
+		e.Fatal("the apply failed")
+	}
+}
+
+// counted is a provider that counts its calls.
+type counted struct {
+	provider.Builtin
+	e *engine
+}
+
+func (c counted) Validate(ctx context.Context, mode addr.Mode, typeName string, config cty.Value) hcl.Diagnostics {
+	c.e.calls.Add(1)
+	return c.Builtin.Validate(ctx, mode, typeName, config)
+}
+
+func (c counted) Upgrade(ctx context.Context, req provider.UpgradeRequest) (cty.Value, hcl.Diagnostics) {
+	c.e.calls.Add(1)
+	return c.Builtin.Upgrade(ctx, req)
+}
+
+func (c counted) Read(ctx context.Context, req provider.ReadRequest) (provider.Object, hcl.Diagnostics) {
+	c.e.calls.Add(1)
+	return c.Builtin.Read(ctx, req)
+}
+
+func (c counted) Plan(ctx context.Context, req provider.PlanRequest) (provider.PlanResult, hcl.Diagnostics) {
+	c.e.calls.Add(1)
+	return c.Builtin.Plan(ctx, req)
+}
+
+func (c counted) Apply(ctx context.Context, req provider.ApplyRequest) (provider.ApplyResult, hcl.Diagnostics) {
+	c.e.calls.Add(1)
+	return c.Builtin.Apply(ctx, req)
+}
+
+func (c counted) Call(ctx context.Context, name string, args []cty.Value) (cty.Value, error) {
+	c.e.evaluations.Add(1)
+	return c.Builtin.Call(ctx, name, args)
+}

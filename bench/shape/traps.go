@@ -1,0 +1,68 @@
+package shape
+
+import (
+	"fmt"
+	"strings"
+)
+
+// The shapes in this file take quadratic time in an engine that evaluates or orders them in the plain way.
+
+// readers has a resource of many instances, each of which is read by one of another.
+func readers(o Options, input string) Configuration {
+	count := fmt.Sprint("count = ", o.Size/2)
+	return single(o.Size/2*2,
+		block(`resource "terraform_data" "a"`, count, "input = count.index"),
+		block(`resource "terraform_data" "b"`, count, "input = "+input))
+}
+
+func element(o Options) Configuration {
+	return readers(o, "element(terraform_data.a[*].id, count.index)")
+}
+
+func length(o Options) Configuration {
+	return readers(o, `"${count.index} of ${length(terraform_data.a)}"`)
+}
+
+func lookup(o Options) Configuration {
+	return single(o.Size,
+		block("locals", "big = { for k in "+keys(o.Size)+` : k => "value of ${k}" }`),
+		block(`resource "terraform_data" "r"`, "for_each = local.big", "input = lookup(local.big, each.key)"))
+}
+
+func depends(o Options) Configuration {
+	const blocks = 5
+	count := o.Size / 2 / blocks
+	c := single(count*2*blocks,
+		block(`module "first"`, `source = "./unit"`),
+		block(`module "second"`, `source = "./unit"`, "depends_on = [module.first]"))
+	var unit strings.Builder
+	for i := range blocks {
+		unit.WriteString(block(fmt.Sprintf(`resource "terraform_data" "r%d"`, i), fmt.Sprint("count = ", count), "input = count.index"))
+	}
+	c.Files["unit/main.tf"] = unit.String()
+	return c
+}
+
+// walls is depends with a block for each instance. Its stored dependencies would be quadratic, as those of chain.
+func walls(o Options) Configuration {
+	c := single(o.Size/2*2,
+		block(`module "first"`, `source = "./unit"`),
+		block(`module "second"`, `source = "./unit"`, "depends_on = [module.first]"))
+	for name, text := range spread(o.Size/2, func(i int) string {
+		return block(fmt.Sprintf(`resource "terraform_data" "r%d"`, i), fmt.Sprint("input = ", i))
+	}) {
+		c.Files["unit/"+name] = text
+	}
+	c.PlanOnly = true
+	return c
+}
+
+func chain(o Options) Configuration {
+	return Configuration{Instances: o.Size, PlanOnly: true, Files: spread(o.Size, func(i int) string {
+		previous := `"root"`
+		if i > 0 {
+			previous = fmt.Sprintf("terraform_data.r%d.id", i-1)
+		}
+		return block(fmt.Sprintf(`resource "terraform_data" "r%d"`, i), "input = "+previous)
+	})}
+}
