@@ -73,7 +73,7 @@ func (f *Folder) cached(c cache, r release, hashes []string) (unpacked, bool) {
 	for _, want := range slices.Sorted(slices.Values(hashes)) {
 		u := unpacked{hash: want}
 		if strings.HasPrefix(want, "zh:") {
-			u = unpacked{hash: f.hashes.recall(want), zipHash: want}
+			u = unpacked{hash: f.hashes.hint(want), zipHash: want}
 		}
 		if u.hash == "" {
 			continue

@@ -19,6 +19,7 @@ import (
 const settleTime = 20 * time.Millisecond
 
 // hasher computes "h1:" hashes, and remembers them on disk: one file for each, named by the hash of a key.
+// Beside it is its seal, an empty file named by the key and the hash together, which a damaged entry lacks.
 type hasher struct {
 	dir    string // "" remembers nothing.
 	flight singleflight.Group
@@ -86,6 +87,16 @@ func (h *hasher) file(key string) string {
 
 // recall returns the hash that was remembered for a folder's stamp or an archive's "zh:" hash, or "".
 func (h *hasher) recall(key string) string {
+	if hash := h.hint(key); hash != "" {
+		if _, err := os.Stat(h.file(key + "\n" + hash)); err == nil {
+			return hash
+		}
+	}
+	return ""
+}
+
+// hint is recall without the seal, for a caller that checks the hash itself.
+func (h *hasher) hint(key string) string {
 	if h.dir == "" {
 		return ""
 	}
@@ -99,6 +110,7 @@ func (h *hasher) recall(key string) string {
 func (h *hasher) remember(key, hash string) {
 	if h.dir != "" {
 		_ = writeFile(h.file(key), []byte(hash+"\n")) // A cache that cannot be written costs only time.
+		_ = writeFile(h.file(key+"\n"+hash), nil)
 	}
 }
 

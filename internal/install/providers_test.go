@@ -79,8 +79,13 @@ func TestRunDoesNotHashAgain(t *testing.T) {
 	u.publish("acme/a", "1.0.0")
 	p := u.project(requires("acme/a", "")).mustInit()
 	// A run that read the package would not see this.
-	for _, path := range filesIn(filepath.Join(u.cache(), "hashes-v1")) {
-		write(t, path, "h1:remembered\n")
+	installed, _ := p.find()
+	for _, path := range installed.Executables {
+		dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+		check(t, err)
+		stamp, _, err := stampFolder(dir)
+		check(t, err)
+		p.open().hashes.remember(stamp, "h1:remembered")
 	}
 	_, diags := p.find()
 	fails(t, diags, "matches no checksum")
