@@ -293,6 +293,9 @@ func (v *View) connect(a addr.ProviderConfig, c *connection) (provider.Provider,
 	c.unsettled = !value.IsWhollyKnown()
 	v.mu.Unlock()
 	p, answer := v.Program.Pool.Configure(v.ctx, a, value)
+	if !v.opts.Applying {
+		p = v.Program.Pool.ForPlan(p)
+	}
 	answer = body.Locate(answer)
 	for _, d := range answer {
 		d.Extra = event.Context{Address: a.String()}

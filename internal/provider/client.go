@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"runtime"
@@ -26,6 +27,14 @@ type client struct {
 	// configuring keeps Configure apart from the calls that need no configuration.
 	// They share a process, and the SDKs do not guard what Configure sets.
 	configuring sync.RWMutex
+	// valid holds a validation for each resource configuration in which this process has found nothing to remark on.
+	valid sync.Map
+}
+
+type validation struct {
+	mode     addr.Mode
+	typeName string
+	config   [sha256.Size]byte
 }
 
 func capabilities() *wire.ClientCapabilities { return &wire.ClientCapabilities{WriteOnly: true} }
@@ -42,6 +51,7 @@ func (c *client) ValidateConfig(ctx context.Context, config cty.Value) hcl.Diagn
 func (c *client) Configure(ctx context.Context, config cty.Value) hcl.Diagnostics {
 	c.configuring.Lock()
 	defer c.configuring.Unlock()
+	c.valid.Clear() // A validator may look at the provider's configuration.
 	x := exchange{client: c}
 	x.send(ctx, c.methods.Configure, &wire.ConfigureRequest{
 		TerraformVersion: TerraformVersion,
@@ -51,11 +61,16 @@ func (c *client) Configure(ctx context.Context, config cty.Value) hcl.Diagnostic
 	return x.diags
 }
 
+// Validate asks once about equal configurations, such as that of a plan and that of its apply.
 func (c *client) Validate(ctx context.Context, mode addr.Mode, typeName string, config cty.Value) hcl.Diagnostics {
 	c.configuring.RLock()
 	defer c.configuring.RUnlock()
 	x := exchange{client: c}
 	request := &wire.ConfigRequest{Type: typeName, Config: x.encode(config, x.typeOf(mode, typeName))}
+	key := validation{mode, typeName, sha256.Sum256(request.Config.GetMsgpack())}
+	if _, known := c.valid.Load(key); known {
+		return x.diags
+	}
 	var method string
 	switch mode {
 	case addr.Managed:
@@ -65,7 +80,9 @@ func (c *client) Validate(ctx context.Context, mode addr.Mode, typeName string, 
 	case addr.Ephemeral:
 		method = c.methods.ValidateEphemeral
 	}
-	x.send(ctx, method, request, &wire.Verdict{})
+	if x.send(ctx, method, request, &wire.Verdict{}); len(x.diags) == 0 {
+		c.valid.Store(key, true)
+	}
 	return x.diags
 }
 

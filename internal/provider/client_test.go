@@ -284,3 +284,27 @@ func TestMalformedValuesAreErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestEqualConfigurationsAreValidatedOnce(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, 6)
+	pool := f.pool()
+	p, err := pool.Any(f.ctx, f.name)
+	f.check(err)
+	validate := func(name string) hcl.Diagnostics {
+		return p.Validate(f.ctx, addr.Managed, f.object, config(f.schema(pool), addr.Managed, f.object, "name", name))
+	}
+	f.inject("rpc-validate bad", testcloud.Fault{Status: 400})
+	for range 2 {
+		f.clean(append(validate("a"), validate("b")...))
+		if !validate("bad").HasErrors() {
+			f.Fatal("a faulty configuration passed")
+		}
+	}
+	f.calls(2, "rpc-validate a|b")
+	f.calls(2, "rpc-validate bad")
+
+	f.configure(pool, "", "")
+	f.clean(validate("a"))
+	f.calls(2, "rpc-validate a")
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -94,4 +95,22 @@ func parseReattach(value string) (map[addr.Provider]reattachment, error) {
 		entries[p] = entry
 	}
 	return entries, nil
+}
+
+// largeExecutable parts the providers for whole clouds, which hold tens of megabytes from their start, from the rest.
+const largeExecutable = 64 << 20
+
+// collector lets a plugin's heap grow further between collections, unless the user has a setting.
+// A small provider otherwise collects after every few dozen calls, which takes a quarter of its time.
+func (o Options) collector(executable string) []string {
+	info, err := os.Stat(executable)
+	switch {
+	case err != nil || slices.ContainsFunc(o.Environ, func(entry string) bool {
+		return strings.HasPrefix(entry, "GOGC=") || strings.HasPrefix(entry, "GOMEMLIMIT=")
+	}):
+		return nil
+	case info.Size() > largeExecutable:
+		return []string{"GOGC=200"}
+	}
+	return []string{"GOGC=400"}
 }

@@ -134,10 +134,16 @@ func (pl *plugin) schemaContext() (context.Context, context.CancelFunc) {
 
 // start adds a worker. The caller holds the pool's mutex.
 func (pl *plugin) start() *worker {
+	w := pl.newWorker()
+	pl.workers = append(pl.workers, w)
+	return w
+}
+
+// newWorker starts a process that find does not hand out. The caller holds the pool's mutex.
+func (pl *plugin) newWorker() *worker {
 	w := &worker{conn: spawn(pl.pool, pl.connect)}
 	schema := pl.loadSchema()
 	w.client = spawn(pl.pool, func() (*client, error) { return pl.prepare(w, schema) })
-	pl.workers = append(pl.workers, w)
 	return w
 }
 
@@ -165,7 +171,7 @@ func (pl *plugin) launch() (*process.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec := process.Spec{Path: path, Environ: pool.opts.environ(pl.name), Timeout: pool.opts.StartTimeout}
+	spec := process.Spec{Path: path, Environ: slices.Concat(pool.opts.environ(pl.name), pool.opts.collector(path)), Timeout: pool.opts.StartTimeout}
 	if pool.opts.Log != nil {
 		spec.Logger = pool.opts.Log.Named(pl.name.Type)
 	}
