@@ -2,7 +2,6 @@ package addr
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -78,7 +77,9 @@ func (m ModuleInstance) Module() Module {
 		return Module(m)
 	}
 	var static Module
-	for _, s := range m.Steps() {
+	for rest := string(m); rest != ""; {
+		var s ModuleStep
+		s, rest = cutStep(rest)
 		static = static.Child(s.Name)
 	}
 	return static
@@ -86,12 +87,18 @@ func (m ModuleInstance) Module() Module {
 
 // Compare orders module instances as people expect: parents first, and [2] before [10].
 func (m ModuleInstance) Compare(o ModuleInstance) int {
-	if m == o {
-		return 0
+	for x, y := string(m), string(o); x != y; {
+		if x == "" || y == "" {
+			return cmp.Compare(len(x), len(y))
+		}
+		var a, b ModuleStep
+		a, x = cutStep(x)
+		b, y = cutStep(y)
+		if order := cmp.Or(strings.Compare(a.Name, b.Name), a.Key.Compare(b.Key)); order != 0 {
+			return order
+		}
 	}
-	return slices.CompareFunc(m.Steps(), o.Steps(), func(a, b ModuleStep) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), a.Key.Compare(b.Key))
-	})
+	return 0
 }
 
 // cutStep takes the first step off the text of a module instance.

@@ -1,6 +1,9 @@
 package addr
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 // Mode is the kind of block that declares a resource.
 type Mode uint8
@@ -33,7 +36,10 @@ func (r Resource) String() string {
 
 // Compare orders data sources before managed resources, as state files do, then by type and name.
 func (r Resource) Compare(o Resource) int {
-	return cmp.Or(cmp.Compare(o.Mode, r.Mode), cmp.Compare(r.Type, o.Type), cmp.Compare(r.Name, o.Name))
+	if r.Mode == o.Mode && r.Type == o.Type {
+		return strings.Compare(r.Name, o.Name)
+	}
+	return cmp.Or(cmp.Compare(o.Mode, r.Mode), strings.Compare(r.Type, o.Type))
 }
 
 // Block names a resource block in the static tree. It stands for all instances
@@ -72,7 +78,13 @@ func (i Instance) WithKey(k Key) Instance {
 
 // Compare orders instances by module, resource and key.
 func (i Instance) Compare(o Instance) int {
-	return cmp.Or(i.Module.Compare(o.Module), i.Resource.Compare(o.Resource), i.Key.Compare(o.Key))
+	switch {
+	case i.Module != o.Module:
+		return i.Module.Compare(o.Module)
+	case i.Resource != o.Resource:
+		return i.Resource.Compare(o.Resource)
+	}
+	return i.Key.Compare(o.Key)
 }
 
 // Object names one remote object: the current one of an instance, or one that a replacement has deposed.

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -47,10 +48,18 @@ type layout struct {
 	empty  map[string]cty.Value
 	// blockLike holds the attributes that may also be written as blocks.
 	blockLike map[string]*schema.NestedBlock
+	// forms remembers bodySchema, by the names of those attributes that a body assigns.
+	forms map[string]form
+}
+
+// form is what a body may hold.
+type form struct {
+	want  *hcl.BodySchema
+	types map[string]*schema.NestedBlock
 }
 
 func newLayout(b *schema.Block) *layout {
-	l := &layout{schema: b, empty: b.Empty().AsValueMap(), blockLike: map[string]*schema.NestedBlock{}}
+	l := &layout{schema: b, empty: b.Empty().AsValueMap(), blockLike: map[string]*schema.NestedBlock{}, forms: map[string]form{}}
 	for name, a := range b.Attributes {
 		if a.Nested != nil || !a.Type.IsListType() && !a.Type.IsSetType() || !a.Type.ElementType().IsObjectType() || !a.Optional && !a.Required {
 			continue
@@ -79,6 +88,10 @@ func (l *layout) bodySchema(src hcl.Body) (*hcl.BodySchema, map[string]*schema.N
 		content, _, _ := src.PartialContent(probe) // Content reports the errors later.
 		assigned = content.Attributes
 	}
+	key := strings.Join(sortedKeys(assigned), " ")
+	if f, known := l.forms[key]; known {
+		return f.want, f.types
+	}
 	want, types := &hcl.BodySchema{}, map[string]*schema.NestedBlock{}
 	for _, name := range sortedKeys(l.schema.Attributes) {
 		if nested := l.blockLike[name]; nested != nil && assigned[name] == nil {
@@ -100,6 +113,7 @@ func (l *layout) bodySchema(src hcl.Body) (*hcl.BodySchema, map[string]*schema.N
 	if l.schema.Attributes["dynamic"] == nil && types["dynamic"] == nil {
 		want.Blocks = append(want.Blocks, hcl.BlockHeaderSchema{Type: "dynamic", LabelNames: []string{"type"}})
 	}
+	l.forms[key] = form{want, types}
 	return want, types
 }
 

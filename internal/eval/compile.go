@@ -105,7 +105,14 @@ func (c *compiler) loadSchemas(ctx context.Context, tree *config.Tree) {
 	}
 }
 
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+func sortedKeys[V any](m map[string]V) []string {
+	if len(m) == 0 {
+		return nil
+	}
+	keys := slices.AppendSeq(make([]string, 0, len(m)), maps.Keys(m))
+	slices.Sort(keys)
+	return keys
+}
 
 func (m *Module) add(kind Kind, name string, at hcl.Range) *Node {
 	n := &Node{Kind: kind, Module: m, Name: name, Range: at, cell: m.newCell()}

@@ -96,7 +96,7 @@ func (x *Expansion) describe() string {
 
 // Expand returns the instances of a resource, module call or provider block. It is never nil.
 func (in *Instance) Expand(n *Node) (*Expansion, hcl.Diagnostics) {
-	c := &in.cells[n.cell]
+	c := in.cell(n.cell)
 	c.expandOnce.Do(func() {
 		in := in.home
 		x := in.staged(n.Cycle, Blind).expand(n)

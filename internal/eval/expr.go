@@ -91,7 +91,7 @@ const splatItem = "*"
 
 // rewrite compiles one syntax node. It leaves e as it is, because all calls of a module share it.
 func (s site) rewrite(e hclsyntax.Expression) (hclsyntax.Expression, traits) {
-	if !s.cyclic[s.reader.id()] {
+	if len(s.cyclic) == 0 || !s.cyclic[s.reader.id()] {
 		return s.rewriteNode(e)
 	}
 	s.unshared = true

@@ -121,7 +121,8 @@ func (s site) reference(e *hclsyntax.ScopeTraversalExpr) (hclsyntax.Expression, 
 		return s.resourceReference(e, n, rest), t
 	}
 	s.use(&Ref{Node: n, Range: e.Range(), Rest: rest})
-	return &refExpr{e, func(sc *Scope) cty.Value { return sc.read(n, s.unvalidated) }, rest}, t
+	validating := s.unvalidated
+	return &refExpr{e, func(sc *Scope) cty.Value { return sc.read(n, validating) }, rest}, t
 }
 
 func (s site) isOwn(n *Node) bool { return s.ownName && n == s.self }

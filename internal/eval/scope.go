@@ -198,7 +198,7 @@ type sharedExpr struct {
 
 func (e *sharedExpr) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	s := scopeOf(ctx)
-	c := &s.in.cells[e.cell]
+	c := s.in.cell(e.cell)
 	c.once.Do(func() {
 		defer c.rescue(e.Range())
 		own := s.in.home.Scope(nil, addr.Key{})

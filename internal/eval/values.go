@@ -16,7 +16,7 @@ func (in *Instance) Value(n *Node) (cty.Value, hcl.Diagnostics) {
 	if in.inStage(n) {
 		return in.stage.value(in, n)
 	}
-	c := &in.cells[n.cell]
+	c := in.cell(n.cell)
 	c.once.Do(func() {
 		defer c.rescue(n.Range)
 		c.value, c.diags = in.staged(n.Cycle, nil).computed(n)

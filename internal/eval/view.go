@@ -81,6 +81,8 @@ type Instance struct {
 
 	view  *View
 	cells []cell
+	// few takes the place of cells in a detached instance, which serves one goroutine and reads little of a module of any size.
+	few map[int]*cell
 	// stage is set in a copy that sees a cycle in its own way; home is the original.
 	stage *stage
 	home  *Instance
@@ -96,6 +98,16 @@ type cell struct {
 
 	expandOnce sync.Once
 	expansion  *Expansion
+}
+
+func (in *Instance) cell(i int) *cell {
+	if in.few == nil {
+		return &in.cells[i]
+	}
+	if in.few[i] == nil {
+		in.few[i] = &cell{}
+	}
+	return in.few[i]
 }
 
 func (v *View) newInstance(m *Module, parent *Instance, key addr.Key) *Instance {
@@ -146,7 +158,9 @@ func (v *View) Instances(m *Module) []*Instance {
 // Detached returns a scope for an object whose block or module instance may
 // be gone. Expressions in it may read only self, the key and the paths.
 func (v *View) Detached(m *Module, key addr.Key, self cty.Value) *Scope {
-	s := v.newInstance(m, nil, addr.Key{}).Scope(nil, key)
+	in := &Instance{Module: m, view: v, few: map[int]*cell{}}
+	in.home = in
+	s := in.Scope(nil, key)
 	s.Self = self
 	return s
 }

@@ -19,7 +19,31 @@ const (
 
 // In reports whether v, or any value inside it, carries the mark.
 func (m Mark) In(v cty.Value) bool {
-	return v.HasMarkDeep(m)
+	return Any(v) && v.HasMarkDeep(m)
+}
+
+// Any is ContainsMarked without the paths and the sorting of attributes, which cost several times the search.
+func Any(v cty.Value) bool {
+	switch ty := v.Type(); {
+	case v.IsMarked():
+		return true
+	case v.IsNull() || ty.IsPrimitiveType():
+	case !v.IsKnown():
+		return v.ContainsMarked() // It may stand for a value with marks inside.
+	case ty.IsObjectType():
+		for name := range ty.AttributeTypes() {
+			if Any(v.GetAttr(name)) {
+				return true
+			}
+		}
+	case v.CanIterateElements() && !ty.IsSetType(): // A set wears the marks of its elements.
+		for _, element := range v.Elements() {
+			if Any(element) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Paths returns those of the marked paths that carry m.

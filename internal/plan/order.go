@@ -15,11 +15,14 @@ type draft struct {
 	after []*draft
 	// wishes are waited for too, unless that closes a cycle.
 	wishes []wish
+	// position counts from 1 to the step that stands for the draft. A join that waits for nothing has none.
+	position int
 
 	// phase and dependencies are set for a step that changes an object. A read has only dependencies.
-	phase        phase
-	provider     addr.Provider
-	dependencies []addr.Block
+	phase    phase
+	provider addr.Provider
+	// Only a plan with a delete asks for the dependencies. Those of a chain take quadratic room.
+	dependencies func() []addr.Block
 }
 
 type wish struct {
@@ -63,21 +66,20 @@ func order(drafts []*draft) []Step {
 		wishAroundDeletes(drafts)
 		grantWishes(drafts)
 	}
-	var steps []Step
-	index := map[*draft]int{} // A join that waits for nothing is absent.
+	steps := slices.Grow([]Step(nil), len(drafts))
 	for _, component := range graph.Components(drafts, func(d *draft) []*draft { return d.after }) {
 		d := component[0]
 		for _, dep := range d.after {
-			if i, ok := index[dep]; ok {
-				d.After = append(d.After, i)
+			if dep.position > 0 {
+				d.After = append(d.After, dep.position-1)
 			}
 		}
 		slices.Sort(d.After)
 		switch d.After = slices.Compact(d.After); {
 		case d.Kind != StepJoin || len(d.After) > 1:
-			index[d], steps = len(steps), append(steps, d.Step)
+			d.position, steps = len(steps)+1, append(steps, d.Step)
 		case len(d.After) == 1:
-			index[d] = d.After[0]
+			d.position = d.After[0] + 1
 		}
 	}
 	return steps
@@ -85,7 +87,10 @@ func order(drafts []*draft) []Step {
 
 func sortDrafts(drafts []*draft) {
 	slices.SortFunc(drafts, func(a, b *draft) int {
-		return cmp.Or(a.Addr.Compare(b.Addr), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Value, b.Value), slices.CompareFunc(a.Partners, b.Partners, addr.Instance.Compare))
+		if order := a.Addr.Compare(b.Addr); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Value, b.Value), slices.CompareFunc(a.Partners, b.Partners, addr.Instance.Compare))
 	})
 }
 
@@ -114,8 +119,8 @@ func wishAroundDeletes(drafts []*draft) {
 			local = append(local, s)
 		}
 		d.after, s.done.after = append(d.after, s.start), append(s.done.after, d)
-		if !slices.ContainsFunc(s.dependencies, func(list []addr.Block) bool { return slices.Equal(list, d.dependencies) }) {
-			s.dependencies = append(s.dependencies, d.dependencies)
+		if own := d.dependencies(); !slices.ContainsFunc(s.dependencies, func(list []addr.Block) bool { return slices.Equal(list, own) }) {
+			s.dependencies = append(s.dependencies, own)
 		}
 	}
 	// Objects in different instances of one module do not refer to each other.
@@ -130,7 +135,7 @@ func wishAroundDeletes(drafts []*draft) {
 			continue
 		}
 		// A delete may be the very change that the read was put off for.
-		for _, dep := range d.dependencies {
+		for _, dep := range d.dependencies() {
 			if deletes := seenFrom(d.Addr.Instance, dep, early); deletes != nil {
 				d.wishes = append(d.wishes, wish{deletes.done, rankReads})
 			}

@@ -32,7 +32,7 @@ type settings func(self cty.Value, earlier state.Guard) (state.Guard, hcl.Diagno
 // refresh does the work of a refreshPart. It waits for the object's provider and
 // for what its retry and locks read, and for nothing that the object refers to.
 func (w *walk) refresh(v *vertex) bool {
-	a := v.object
+	a := *v.object
 	config := w.stored.Objects[a].Provider
 	n := w.prog.Resource(a.Block())
 	if n == nil {
@@ -111,7 +111,7 @@ func (w *walk) connect(v *vertex, about addr.Object, config addr.ProviderConfig,
 }
 
 func (w *walk) refreshWith(v *vertex, config addr.ProviderConfig, guard settings) bool {
-	a := v.object
+	a := *v.object
 	return w.connect(v, a, config, func(r *resource.Instance) bool {
 		result := &prior{instance: r}
 		if !w.conclude(v, a, config, w.readPrior(a, result, guard, w.patience(v))) {

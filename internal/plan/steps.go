@@ -32,18 +32,19 @@ func (p *planner) steps() []Step {
 		return nil
 	}
 	vertices := p.walk.finished()
-	drafts := make(map[*vertex]*draft, len(vertices))
 	for _, v := range vertices {
-		drafts[v] = p.draftOf(v)
+		v.draft = p.draftOf(v)
 	}
 	var needed, mutations, lastReads []*draft
-	all := map[addr.Object]*changeSteps{}
+	all := make(map[addr.Object]*changeSteps, len(p.plan.Changes))
 	for _, c := range p.plan.Changes {
 		all[c.Addr] = &changeSteps{Change: c}
 	}
-	for v, d := range drafts {
-		for _, dep := range v.after {
-			d.after = append(d.after, drafts[dep])
+	for _, v := range vertices {
+		d := v.draft
+		d.after = make([]*draft, len(v.after))
+		for i, dep := range v.after {
+			d.after[i] = dep.draft
 		}
 		switch {
 		case d.Kind == StepLink:
@@ -60,7 +61,10 @@ func (p *planner) steps() []Step {
 	}
 	ready := func(config addr.ProviderConfig) *draft {
 		in, _ := p.view.Find(config.Module.Instance())
-		return drafts[p.walk.vertices[place{part: instancePart, in: in, node: p.prog.ProviderNode(config), key: config.Key}]]
+		if v := p.walk.byPlace[place{part: instancePart, in: in, node: p.prog.ProviderNode(config), key: config.Key}]; v != nil {
+			return v.draft
+		}
+		return nil
 	}
 	for _, c := range p.plan.Changes {
 		if d := p.removalOf(all[c.Addr], ready); d != nil {
@@ -93,17 +97,17 @@ func (p *planner) draftOf(v *vertex) *draft {
 		d.phase, d.provider, d.dependencies = building, p.changes[a].Provider.Provider, p.dependencies(a, v.node)
 	}
 	if v.step == StepRead {
-		d.dependencies = p.prog.Upstream(v.node)
+		d.dependencies = func() []addr.Block { return p.prog.Upstream(v.node) }
 	}
 	return d
 }
 
 // dependencies returns what an object may refer to before its change, or else after it.
-func (p *planner) dependencies(a addr.Object, n *eval.Node) []addr.Block {
+func (p *planner) dependencies(a addr.Object, n *eval.Node) func() []addr.Block {
 	if o := p.plan.Prior.Objects[a]; o != nil {
-		return o.Dependencies
+		return func() []addr.Block { return o.Dependencies }
 	}
-	return p.prog.Upstream(n)
+	return func() []addr.Block { return p.prog.Upstream(n) }
 }
 
 // removalOf returns the step that deletes or forgets the object of a change, or nil.

@@ -33,25 +33,33 @@ const (
 	cyclePart
 )
 
-// place identifies a vertex. Only a refreshPart and a leftoversPart have an object, and they have nothing else.
+// place identifies a vertex that is about the configuration.
 type place struct {
+	part part
+	in   *eval.Instance
+	node *eval.Node
+	key  addr.Key
+}
+
+// storedPlace identifies a refreshPart or a leftoversPart.
+type storedPlace struct {
 	part   part
-	in     *eval.Instance
-	node   *eval.Node
-	key    addr.Key
 	object addr.Object
 }
 
 // vertex is one task of a plan.
 type vertex struct {
 	place
-	task *graph.Task
+	object *addr.Object // That of a storedPlace.
+	task   *graph.Task
 	// after is what apply must wait for, too. Only the vertex's own work writes to it.
 	after []*vertex
 	// step is set if apply has something to do here.
 	step StepKind
 	// partners holds the members of its cycle that the step reads.
 	partners []addr.Instance
+	// draft is set once the walk is over.
+	draft *draft
 }
 
 // walk makes the vertices of a plan as they are asked for. A vertex finds out, as it
@@ -62,30 +70,53 @@ type walk struct {
 	abandoned atomic.Bool // There are too many instances to go on.
 
 	verticesMu sync.Mutex
-	vertices   map[place]*vertex
+	vertices   []*vertex
+	byPlace    map[place]*vertex
+	byObject   map[storedPlace]*vertex
 	// members holds the vertices that a cyclePart has planned on its own. They have no task.
 	members []*vertex
 }
 
 func newWalk(p *planner) *walk {
-	return &walk{planner: p, scheduler: graph.NewScheduler(p.ctx, p.opts.Parallelism, p.report.Panicked), vertices: map[place]*vertex{}}
+	return &walk{
+		planner: p, scheduler: graph.NewScheduler(p.ctx, p.opts.Parallelism, p.report.Panicked),
+		byPlace: make(map[place]*vertex, 3*len(p.prog.Nodes)), byObject: make(map[storedPlace]*vertex, len(p.stored.Objects)+len(p.groups)),
+	}
 }
 
 // at returns the vertex at a place, which it starts if it is new.
 func (w *walk) at(p place) *vertex {
 	w.verticesMu.Lock()
 	defer w.verticesMu.Unlock()
-	v := w.vertices[p]
+	v := w.byPlace[p]
 	if v == nil {
-		v = &vertex{place: p}
-		w.vertices[p] = v
-		// A refresh gives way to the work that it is done for.
-		priority := 1
-		if p.part == refreshPart {
-			priority = 0
-		}
-		v.task = w.scheduler.Add(priority, func(*graph.Task) bool { return w.begin(v) })
+		v = w.launch(&vertex{place: p})
+		w.byPlace[p] = v
 	}
+	return v
+}
+
+// ofStored is at for the vertices of stored objects.
+func (w *walk) ofStored(p storedPlace) *vertex {
+	w.verticesMu.Lock()
+	defer w.verticesMu.Unlock()
+	v := w.byObject[p]
+	if v == nil {
+		v = w.launch(&vertex{place: place{part: p.part}, object: new(p.object)})
+		w.byObject[p] = v
+	}
+	return v
+}
+
+// launch gives a new vertex its task. The caller holds verticesMu.
+func (w *walk) launch(v *vertex) *vertex {
+	// A refresh gives way to the work that it is done for.
+	priority := 1
+	if v.part == refreshPart {
+		priority = 0
+	}
+	v.task = w.scheduler.Add(priority, func(*graph.Task) bool { return w.begin(v) })
+	w.vertices = append(w.vertices, v)
 	return v
 }
 
@@ -191,10 +222,10 @@ func (w *walk) below(in *eval.Instance, n *eval.Node) *vertex {
 }
 
 func (w *walk) leftovers(group addr.Instance) *vertex {
-	return w.at(place{part: leftoversPart, object: group.Current()})
+	return w.ofStored(storedPlace{leftoversPart, group.Current()})
 }
 
-func (w *walk) refreshed(a addr.Object) *vertex { return w.at(place{part: refreshPart, object: a}) }
+func (w *walk) refreshed(a addr.Object) *vertex { return w.ofStored(storedPlace{refreshPart, a}) }
 
 // whole returns the vertex after which all of a node, as a reader in the given module instance sees it, is planned.
 func (w *walk) whole(reader *eval.Instance, n *eval.Node) *vertex {

@@ -42,7 +42,7 @@ func (r *Instance) Unknown() cty.Value {
 func (r *Instance) Validate(config cty.Value) hcl.Diagnostics {
 	body, plain := r.Node.Resource.Body, config
 	var diags hcl.Diagnostics
-	if config.ContainsMarked() {
+	if mark.Any(config) {
 		var marked []cty.PathValueMarks
 		plain, marked = config.UnmarkDeepWithPaths()
 		for _, path := range mark.Ephemeral.Paths(marked) {
@@ -83,7 +83,11 @@ func Unconfigured(ctx context.Context, prog *eval.Program, scope *eval.Scope, n 
 
 // Arguments returns the arguments that a configuration sets, as JSON and without secrets, for a person to find an object by.
 func (r *Instance) Arguments(config cty.Value) json.RawMessage {
-	plain, marked := config.UnmarkDeepWithPaths()
+	plain := config
+	var marked []cty.PathValueMarks
+	if mark.Any(config) {
+		plain, marked = config.UnmarkDeepWithPaths()
+	}
 	secrets := r.Schema.Block.Secrets(plain, mark.Sensitive.Paths(marked))
 	secrets = slices.Concat(secrets, r.Schema.Block.WriteOnlyPaths(plain), mark.Ephemeral.Paths(marked))
 	shown := map[string]ctyjson.SimpleJSONValue{}

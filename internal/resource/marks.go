@@ -10,7 +10,7 @@ import (
 
 // Unmark returns v without marks, and the paths that were sensitive.
 func Unmark(v cty.Value) (cty.Value, []cty.Path) {
-	if !v.ContainsMarked() {
+	if !mark.Any(v) {
 		return v, nil
 	}
 	plain, marked := v.UnmarkDeepWithPaths()
@@ -25,10 +25,7 @@ func Plain(v cty.Value) cty.Value {
 
 // Equal reports whether two values without marks are known to be the same.
 func Equal(a, b cty.Value) bool {
-	if !a.IsWhollyKnown() || !b.IsWhollyKnown() {
-		return false
-	}
-	return a.RawEquals(b) || a.Equals(b).True()
+	return a.IsWhollyKnown() && (a.RawEquals(b) || b.IsWhollyKnown() && a.Equals(b).True())
 }
 
 // conceal marks the given paths of a plain value, and those that the schema calls sensitive.

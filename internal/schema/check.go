@@ -89,9 +89,12 @@ func (f *faults) planObject(b *Block, path cty.Path, prior, config, planned cty.
 		return
 	}
 	for name, m := range b.members() {
+		if m.writeOnly() || m.computedOnly() {
+			continue
+		}
 		before, want, got := attrOf(prior, name), attrOf(config, name), attrOf(planned, name)
 		switch {
-		case m.writeOnly(), m.computedOnly(), want.IsNull() && (got.IsNull() || m.computed()):
+		case want.IsNull() && (got.IsNull() || m.computed()):
 		case want.RawEquals(got):
 		case m.attr != nil && !want.IsNull() && !before.IsNull() && same(before, got):
 		case m.body != nil:

@@ -18,7 +18,8 @@ func (b *Block) Secrets(v cty.Value, marked []cty.Path) []cty.Path {
 			paths = append(paths, p)
 		}
 	}
-	for name, a := range b.Attributes {
+	for _, name := range b.derive().secretive {
+		a := b.Attributes[name]
 		if a.Echoes == "" {
 			continue
 		}
@@ -35,8 +36,8 @@ func (b *Block) Secrets(v cty.Value, marked []cty.Path) []cty.Path {
 
 // SecretParts returns the paths that the content of an unmarked object makes sensitive.
 func (b *Block) SecretParts(v cty.Value) (paths []cty.Path) {
-	for name, a := range b.Attributes {
-		if a.SecretParts != nil && present(v) {
+	for _, name := range b.derive().secretive {
+		if a := b.Attributes[name]; a.SecretParts != nil && present(v) {
 			for _, part := range a.SecretParts(attrOf(v, name)) {
 				paths = append(paths, slices.Concat(cty.GetAttrPath(name), part))
 			}

@@ -132,6 +132,9 @@ func computedAsUnknown(m member, v cty.Value) (cty.Value, bool) {
 // Attributes keep null distinct from empty. Unknown blocks stay unknown, as in the
 // peers' plans; for a value that must be known, call UnknownAsNull first.
 func (b *Block) Normalize(v cty.Value) cty.Value {
+	if !b.derive().blocks {
+		return v
+	}
 	v, _ = b.rewrite(v, func(m member, v cty.Value) (cty.Value, bool) {
 		if m.attr != nil || m.nesting == Single || !v.IsNull() {
 			return v, false

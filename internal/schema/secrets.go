@@ -10,16 +10,25 @@ import (
 // SensitivePaths returns the sorted paths in v of the attributes that the schema calls
 // sensitive, null and unknown ones too. One inside a set makes the whole set sensitive.
 func (b *Block) SensitivePaths(v cty.Value) []cty.Path {
+	if !b.derive().sensitive {
+		return nil
+	}
 	return b.find(v, func(m member, _ cty.Value) bool { return m.sensitive() })
 }
 
 // WriteOnlyPaths returns the sorted paths of the write-only attributes that are not null in v.
 func (b *Block) WriteOnlyPaths(v cty.Value) []cty.Path {
+	if !b.derive().writeOnly {
+		return nil
+	}
 	return b.find(v, func(m member, v cty.Value) bool { return m.writeOnly() && !v.IsNull() })
 }
 
 // NullWriteOnly returns v with every write-only attribute null.
 func (b *Block) NullWriteOnly(v cty.Value) cty.Value {
+	if !b.derive().writeOnly {
+		return v
+	}
 	v, _ = b.rewrite(v, func(m member, v cty.Value) (cty.Value, bool) {
 		if m.writeOnly() && !v.IsNull() {
 			return cty.NullVal(m.attr.ImpliedType()), true

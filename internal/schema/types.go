@@ -13,6 +13,28 @@ type derived struct {
 	of      *Block // A copy of a block does not share these facts.
 	ty      cty.Type
 	dynamic bool
+	members []namedMember
+	// These say what the block holds at any depth, so that most searches need not look at a value.
+	sensitive, writeOnly, blocks bool
+	// secretive names the attributes that have SecretParts or Echoes.
+	secretive []string
+}
+
+type namedMember struct {
+	name string
+	member
+}
+
+func (d *derived) add(name string, m member) {
+	d.members = append(d.members, namedMember{name, m})
+	d.sensitive, d.writeOnly, d.blocks = d.sensitive || m.sensitive(), d.writeOnly || m.writeOnly(), d.blocks || m.attr == nil
+	if m.body != nil {
+		inner := m.body.derive()
+		d.sensitive, d.writeOnly = d.sensitive || inner.sensitive, d.writeOnly || inner.writeOnly
+	}
+	if m.attr != nil && (m.attr.SecretParts != nil || m.attr.Echoes != "") {
+		d.secretive = append(d.secretive, name)
+	}
 }
 
 func (b *Block) derive() *derived {
@@ -22,10 +44,12 @@ func (b *Block) derive() *derived {
 	d := &derived{of: b}
 	types := make(map[string]cty.Type, len(b.Attributes)+len(b.Blocks))
 	for name, a := range b.Attributes {
+		d.add(name, a.member())
 		types[name] = a.ImpliedType()
 		d.dynamic = d.dynamic || types[name].HasDynamicTypes()
 	}
 	for name, nb := range b.Blocks {
+		d.add(name, nb.member())
 		types[name] = nb.ImpliedType()
 		d.dynamic = d.dynamic || nb.derive().dynamic
 	}

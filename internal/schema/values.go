@@ -38,13 +38,8 @@ func (b *Block) member(name string) (member, bool) {
 // members yields the attributes and the nested blocks in no fixed order.
 func (b *Block) members() iter.Seq2[string, member] {
 	return func(yield func(string, member) bool) {
-		for name, a := range b.Attributes {
-			if !yield(name, a.member()) {
-				return
-			}
-		}
-		for name, nb := range b.Blocks {
-			if !yield(name, nb.member()) {
+		for _, m := range b.derive().members {
+			if !yield(m.name, m.member) {
 				return
 			}
 		}
