@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/loam/loam/internal/backend"
 	"github.com/loam/loam/internal/backend/http"
+	"github.com/loam/loam/internal/backend/kubernetes"
 	"github.com/loam/loam/internal/backend/local"
 	"github.com/loam/loam/internal/backend/pg"
 	"github.com/loam/loam/internal/backend/s3"
@@ -12,6 +13,7 @@ import (
 func backendKinds() []backend.Kind {
 	return []backend.Kind{
 		http.Kind(),
+		kubernetes.Kind(),
 		local.Kind(),
 		pg.Kind(),
 		s3.Kind(),

@@ -23,6 +23,12 @@ func TestAcceptanceKubernetesObjects(t *testing.T) {
 	check(t, err)
 	t.Cleanup(func() { check(t, cluster.Close()) })
 
+	plain := params
+	t.Run("backend", func(t *testing.T) {
+		t.Parallel()
+		testKubernetesBackend(t, plain, cluster.Env)
+	})
+
 	params.Dir = filepath.Join("testdata", rigArea, "objects")
 	setup := params.Setup
 	params.Setup = func(env *testscript.Env) error {

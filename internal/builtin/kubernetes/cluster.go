@@ -7,22 +7,17 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"time"
 
 	"github.com/zclconf/go-cty/cty"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/loam/loam/internal/builtin/kit"
+	"github.com/loam/loam/internal/kubeapi"
 )
-
-// requestTimeout is the API server's own limit.
-const requestTimeout = time.Minute
 
 // cluster makes the requests to one API server. It is safe for concurrent use.
 type cluster struct {
@@ -32,21 +27,7 @@ type cluster struct {
 }
 
 func newCluster(config *rest.Config) (*cluster, error) {
-	statuses := runtime.NewScheme()
-	statuses.AddUnversionedTypes(schema.GroupVersion{Version: "v1"}, &metav1.Status{})
-	config.NegotiatedSerializer = serializer.NewCodecFactory(statuses).WithoutConversion()
-	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
-	config.UserAgent, config.WarningHandler = "loam", rest.NoWarnings{}
-	config.QPS = -1 // -parallelism is the limit, and the server's 429 is obeyed.
-	transport, err := rest.TransportFor(config)
-	if err != nil {
-		return nil, err
-	}
-	client, err := rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{
-		Transport: transport, Timeout: requestTimeout,
-		// The transport would take the credentials along to any host.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	})
+	client, err := kubeapi.NewClient(config, "loam")
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +71,7 @@ func send(ctx context.Context, request *rest.Request) (answer, error) {
 // get returns null if there is no such object.
 func (p place) get(ctx context.Context) (cty.Value, error) {
 	a, err := send(ctx, p.request(http.MethodGet))
-	if isObjectMissing(err) {
+	if kubeapi.IsMissing(err) {
 		return none(), nil
 	}
 	return a.object, err

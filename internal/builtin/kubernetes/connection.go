@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -21,9 +20,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/loam/loam/internal/builtin/kit"
+	"github.com/loam/loam/internal/kubeapi"
 )
-
-const serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 // host is the machine that Loam runs on, as far as it says which cluster to use.
 type host struct {
@@ -78,16 +76,12 @@ func validateConnection(config cty.Value) (diags hcl.Diagnostics) {
 	return diags
 }
 
-// parseProxy returns nil if there is none. Its error does not quote the URL, which may hold a password.
+// parseProxy returns nil if there is none.
 func parseProxy(config cty.Value) (*url.URL, error) {
 	if !isText(at(config, "proxy_url")) {
 		return nil, nil
 	}
-	u, err := url.Parse(textAt(config, "proxy_url"))
-	if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "socks5"}, u.Scheme) {
-		return nil, errors.New("proxy_url must be a URL that starts with http://, https:// or socks5://")
-	}
-	return u, nil
+	return kubeapi.ParseProxy(textAt(config, "proxy_url"))
 }
 
 // restConfig takes a block that is null or wholly known.
@@ -104,9 +98,6 @@ func (h host) restConfig(config cty.Value) (*rest.Config, error) {
 	}
 	if proxy != nil {
 		c.Proxy = http.ProxyURL(proxy)
-	}
-	if c.ExecProvider != nil {
-		c.ExecProvider.StdinUnavailable, c.ExecProvider.StdinUnavailableMessage = true, "Loam keeps it for its own questions"
 	}
 	return c, nil
 }
@@ -166,13 +157,9 @@ func (h host) ambient(path, context string) (*rest.Config, error) {
 }
 
 func (h host) inCluster(context string) (*rest.Config, error) {
-	name, port := h.getenv("KUBERNETES_SERVICE_HOST"), h.getenv("KUBERNETES_SERVICE_PORT")
-	if name == "" || port == "" || context != "" {
+	c := kubeapi.InCluster(h.getenv, h.serviceAccount)
+	if c == nil || context != "" {
 		return nil, errors.New(`there is no kubeconfig; set KUBECONFIG, or config_path or host in the kubernetes block of provider "loam"`)
 	}
-	return &rest.Config{
-		Host:            "https://" + net.JoinHostPort(name, port),
-		BearerTokenFile: filepath.Join(h.serviceAccount, "token"),
-		TLSClientConfig: rest.TLSClientConfig{CAFile: filepath.Join(h.serviceAccount, "ca.crt")},
-	}, nil
+	return c, nil
 }

@@ -30,12 +30,6 @@ func causesOf(err error) []metav1.StatusCause {
 	return nil
 }
 
-// isObjectMissing tells the API server's word on an object from the 404 of a proxy, or for a URL that is not served.
-func isObjectMissing(err error) bool {
-	s := statusOf(err)
-	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) && s.Details != nil && s.Details.Name != ""
-}
-
 func conflictsOf(err error) []metav1.StatusCause {
 	return slices.DeleteFunc(slices.Clone(causesOf(err)), func(c metav1.StatusCause) bool { return c.Type != metav1.CauseTypeFieldManagerConflict })
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/builtin/kit"
+	"github.com/loam/loam/internal/kubeapi"
 	"github.com/loam/loam/internal/provider"
 )
 
@@ -35,7 +36,7 @@ type part struct {
 
 // New returns the part. It reads no file and contacts no cluster until an object needs one.
 func New(environ []string) provider.Builtin {
-	p := &part{catalog: newCatalog(), host: host{environ, serviceAccountDir}}
+	p := &part{catalog: newCatalog(), host: host{environ, kubeapi.ServiceAccountDir}}
 	p.config = cty.NullVal(p.catalog.Provider.Type)
 	p.running, p.stop = context.WithCancel(context.Background())
 	return p

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/loam/loam/internal/builtin/kit"
+	"github.com/loam/loam/internal/kubeapi"
 )
 
 // mayForce is for a dry run, which must not fail on a force_conflicts that is not known yet.
@@ -158,7 +159,7 @@ func (p *part) verdict(r ref, manifest cty.Value, a answer, err error) (diags hc
 		diags = append(diags, kit.Warning("Warning from Kubernetes", "%s: %s", r, redact(manifest, warning))...)
 	}
 	switch {
-	case err == nil, errors.Is(err, errUnsettled), isObjectMissing(err): // The last is its namespace.
+	case err == nil, errors.Is(err, errUnsettled), kubeapi.IsMissing(err): // The last is its namespace.
 		return diags
 	case p.isRedefined(r) && (errors.Is(err, errNoKind) || errors.Is(err, errScope) || isRejection(err)):
 		return diags

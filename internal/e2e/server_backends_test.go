@@ -1,0 +1,37 @@
+//go:build acceptance
+
+package e2e
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// TestAcceptanceServerBackends runs the scripts of the backends pg and http.
+// Those of kubernetes are part of TestAcceptanceKubernetesObjects, which has a control plane.
+func TestAcceptanceServerBackends(t *testing.T) {
+	t.Parallel()
+	runBesidePeers(t, rigParams(t), nil, "pg", "pg_first_lock", "http")
+}
+
+// runBesidePeers runs scripts once for each peer, which they find in $PEER and as a condition.
+func runBesidePeers(t *testing.T, params testscript.Params, variables []string, scripts ...string) {
+	dir := withSteps(t, filepath.Join("testdata", rigArea, "backends", "servers"))
+	for _, peer := range []string{"tofu", "terraform"} {
+		t.Run(peer, func(t *testing.T) {
+			t.Parallel()
+			p := params
+			p.Condition = engine{name: peer}.condition
+			p.Setup = func(env *testscript.Env) error {
+				env.Vars = append(append(env.Vars, variables...), "PEER="+peer)
+				return params.Setup(env)
+			}
+			for _, script := range scripts {
+				p.Files = append(p.Files, filepath.Join(dir, script+".txtar"))
+			}
+			testscript.Run(t, p)
+		})
+	}
+}

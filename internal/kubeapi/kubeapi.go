@@ -1,0 +1,75 @@
+// Package kubeapi connects to a Kubernetes API server, for the built-in provider and the backend alike.
+package kubeapi
+
+import (
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+)
+
+// ServiceAccountDir is where a pod finds its credentials.
+const ServiceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
+
+// requestTimeout is the API server's own limit.
+const requestTimeout = time.Minute
+
+// NewClient returns a client that sends JSON and decodes only errors. It changes config.
+func NewClient(config *rest.Config, userAgent string) (*rest.RESTClient, error) {
+	statuses := runtime.NewScheme()
+	statuses.AddUnversionedTypes(schema.GroupVersion{Version: "v1"}, &metav1.Status{})
+	config.NegotiatedSerializer = serializer.NewCodecFactory(statuses).WithoutConversion()
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
+	config.UserAgent, config.WarningHandler = userAgent, rest.NoWarnings{}
+	config.QPS = -1 // -parallelism is the limit, and the server's 429 is obeyed.
+	if config.ExecProvider != nil {
+		config.ExecProvider.StdinUnavailable, config.ExecProvider.StdinUnavailableMessage = true, "Loam keeps it for its own questions"
+	}
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, err
+	}
+	return rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{
+		Transport: transport, Timeout: requestTimeout,
+		// The transport would take the credentials along to any host.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	})
+}
+
+// InCluster returns the settings of a pod, or nil outside one.
+func InCluster(getenv func(string) string, serviceAccountDir string) *rest.Config {
+	name, port := getenv("KUBERNETES_SERVICE_HOST"), getenv("KUBERNETES_SERVICE_PORT")
+	if name == "" || port == "" {
+		return nil
+	}
+	return &rest.Config{
+		Host:            "https://" + net.JoinHostPort(name, port),
+		BearerTokenFile: filepath.Join(serviceAccountDir, "token"),
+		TLSClientConfig: rest.TLSClientConfig{CAFile: filepath.Join(serviceAccountDir, "ca.crt")},
+	}
+}
+
+// ParseProxy reads the setting proxy_url. Its error does not quote the URL, which may hold a password.
+func ParseProxy(text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "socks5"}, u.Scheme) {
+		return nil, errors.New("proxy_url must be a URL that starts with http://, https:// or socks5://")
+	}
+	return u, nil
+}
+
+// IsMissing tells the API server's word on an object from the 404 of a proxy, or for a URL that is not served.
+func IsMissing(err error) bool {
+	s, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) && s.ErrStatus.Details != nil && s.ErrStatus.Details.Name != ""
+}
