@@ -41,8 +41,7 @@ type Kind struct {
 //	Bucket string `setting:"bucket,required" env:"FIRST,SECOND" default:"text"`
 //
 // A field is a string, a bool or an int, a pointer to one if "not set" must differ from zero, a []string, a
-// map[string]string, or a pointer to such a struct. With the option "list" the peers store that struct as a list of
-// one block, and with "set" they store a []string sorted.
+// map[string]string, or a pointer to such a struct. With the option "set" the peers store a []string sorted.
 // A setting that is not given takes the first variable that is not empty, or else the default.
 func NewKind[S any](name string, open func(context.Context, S, Host) (Backend, error)) Kind {
 	return Kind{name, reflect.TypeFor[S](), func(ctx context.Context, given Settings, host Host) (Backend, error) {

@@ -41,8 +41,8 @@ func (s *Settings) UnmarshalJSON(data []byte) error {
 // setting is one tagged field.
 type setting struct {
 	reflect.StructField
-	name                string
-	required, list, set bool
+	name          string
+	required, set bool
 }
 
 func settingsOf(t reflect.Type) map[string]setting {
@@ -50,7 +50,7 @@ func settingsOf(t reflect.Type) map[string]setting {
 	for _, f := range reflect.VisibleFields(t) {
 		if tag := strings.Split(f.Tag.Get("setting"), ","); tag[0] != "" {
 			has := func(option string) bool { return slices.Contains(tag[1:], option) }
-			all[tag[0]] = setting{f, tag[0], has("required"), has("list"), has("set")}
+			all[tag[0]] = setting{f, tag[0], has("required"), has("set")}
 		}
 	}
 	return all
@@ -125,10 +125,7 @@ func (s setting) checkBlock(v cty.Value, path string) (cty.Value, error) {
 		return v, fmt.Errorf("%s must be one object, as in %s = { ... }", path, s.name)
 	}
 	inner, err := checkStruct(s.Type.Elem(), v.AsValueMap(), path+".")
-	if v = cty.ObjectVal(inner); s.list {
-		v = cty.TupleVal([]cty.Value{v})
-	}
-	return v, err
+	return cty.ObjectVal(inner), err
 }
 
 // fill sets the fields of a struct from checked settings, the environment and the defaults.
@@ -146,9 +143,6 @@ func fill(target reflect.Value, given Settings, getenv func(string) string, pref
 		switch field := target.FieldByIndex(s.Index); {
 		case v.IsNull():
 		case s.isBlock():
-			if s.list {
-				v = v.AsValueSlice()[0]
-			}
 			field.Set(reflect.New(s.Type.Elem()))
 			err = fill(field.Elem(), v.AsValueMap(), getenv, path+".")
 		default:

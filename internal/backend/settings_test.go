@@ -21,7 +21,7 @@ type sample struct {
 	Retries int      `setting:"retries" default:"5"`
 	Files   []string `setting:"files"`
 	Role    *role    `setting:"role"`
-	Exec    *role    `setting:"exec,list"`
+	Exec    *role    `setting:"exec"`
 }
 
 func open(given string, env map[string]string) (got sample, recorded string, err error) {
@@ -47,7 +47,7 @@ func TestSettingsComeFromTheBlockThenTheEnvironmentThenDefaults(t *testing.T) {
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
-	if want := `{"exec":[{"arn":"e"}],"files":["a"],"prefix":"","retries":2,"role":{"arn":"r","tags":{"a":"1"}}}`; recorded != want {
+	if want := `{"exec":{"arn":"e"},"files":["a"],"prefix":"","retries":2,"role":{"arn":"r","tags":{"a":"1"}}}`; recorded != want {
 		t.Errorf("recorded %s, want %s", recorded, want)
 	}
 	got, _, err = open(`{"bucket": "b", "exec": []}`, map[string]string{"FIRST": "other"})
