@@ -2,6 +2,8 @@ package cli
 
 import (
 	"github.com/loam/loam/internal/backend"
+	"github.com/loam/loam/internal/backend/azurerm"
+	"github.com/loam/loam/internal/backend/gcs"
 	"github.com/loam/loam/internal/backend/http"
 	"github.com/loam/loam/internal/backend/kubernetes"
 	"github.com/loam/loam/internal/backend/local"
@@ -12,6 +14,8 @@ import (
 // backendKinds lists the backends that Loam has.
 func backendKinds() []backend.Kind {
 	return []backend.Kind{
+		azurerm.Kind(),
+		gcs.Kind(),
 		http.Kind(),
 		kubernetes.Kind(),
 		local.Kind(),

@@ -1,0 +1,146 @@
+package gcs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/auth"
+	"cloud.google.com/go/auth/credentials"
+	"cloud.google.com/go/auth/credentials/impersonate"
+	"cloud.google.com/go/auth/httptransport"
+	"google.golang.org/api/option"
+	"google.golang.org/api/storage/v1"
+
+	"github.com/loam/loam/internal/backend"
+)
+
+// settings has the arguments of both peers.
+type settings struct {
+	Bucket      string `setting:"bucket,required"`
+	Prefix      string `setting:"prefix"`
+	CustomerKey string `setting:"encryption_key" env:"GOOGLE_ENCRYPTION_KEY"`
+	KMSKey      string `setting:"kms_encryption_key" env:"GOOGLE_KMS_ENCRYPTION_KEY"`
+
+	Endpoint string `setting:"storage_custom_endpoint" env:"GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT,GOOGLE_STORAGE_CUSTOM_ENDPOINT"`
+	Universe string `setting:"universe_domain" env:"GOOGLE_BACKEND_UNIVERSE_DOMAIN,GOOGLE_CLOUD_UNIVERSE_DOMAIN" default:"googleapis.com"`
+
+	AccessToken string   `setting:"access_token" env:"GOOGLE_OAUTH_ACCESS_TOKEN"`
+	Credentials string   `setting:"credentials" env:"GOOGLE_BACKEND_CREDENTIALS,GOOGLE_CREDENTIALS"`
+	Impersonate string   `setting:"impersonate_service_account" env:"GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT,GOOGLE_IMPERSONATE_SERVICE_ACCOUNT"`
+	Delegates   []string `setting:"impersonate_service_account_delegates"`
+}
+
+// connector makes the client. Looking for credentials can take a request, so that waits until one is needed.
+type connector struct {
+	*settings
+	host      backend.Host
+	transport http.RoundTripper
+}
+
+func (c connector) emulator() string {
+	address := strings.TrimSuffix(c.host.Getenv("STORAGE_EMULATOR_HOST"), "/")
+	if address == "" {
+		return ""
+	}
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	return address + "/storage/v1/"
+}
+
+func (c connector) endpoint() (*url.URL, error) {
+	endpoint, err := url.Parse(cmp.Or(c.Endpoint, c.emulator(), "https://storage."+c.Universe+"/storage/v1/"))
+	if err != nil || endpoint.Host == "" {
+		return nil, errors.New("storage_custom_endpoint must be a URL such as https://storage-NAME.p.googleapis.com/storage/v1/")
+	}
+	return endpoint, nil
+}
+
+func (c connector) connect(endpoint *url.URL) (*storage.ObjectsService, error) {
+	client := &http.Client{Transport: c.transport}
+	if c.emulator() == "" || c.AccessToken+c.Credentials != "" {
+		identity, err := c.identity()
+		if err != nil {
+			return nil, err
+		}
+		if client, err = c.authorized(identity); err != nil {
+			return nil, err
+		}
+	}
+	api, err := storage.NewService(context.Background(), option.WithHTTPClient(client), option.WithEndpoint(endpoint.String()))
+	if err != nil {
+		return nil, err
+	}
+	api.UserAgent = c.host.UserAgent
+	return api.Objects, nil
+}
+
+func (c connector) authorized(identity *auth.Credentials) (*http.Client, error) {
+	return httptransport.NewClient(&httptransport.Options{
+		Credentials: identity, BaseRoundTripper: c.transport, UniverseDomain: c.Universe, DisableTelemetry: true,
+		// Without a map to add to, the client leaves out the quota project.
+		Headers: http.Header{},
+	})
+}
+
+func (c connector) identity() (*auth.Credentials, error) {
+	if c.Impersonate == "" {
+		return c.ownIdentity(storage.DevstorageReadWriteScope)
+	}
+	own, err := c.ownIdentity(storage.CloudPlatformScope)
+	if err != nil {
+		return nil, err
+	}
+	client, err := c.authorized(own)
+	if err != nil {
+		return nil, err
+	}
+	return impersonate.NewCredentials(&impersonate.CredentialsOptions{
+		TargetPrincipal: c.Impersonate, Delegates: c.Delegates, Scopes: []string{storage.DevstorageReadWriteScope},
+		Credentials: own, Client: client,
+	})
+}
+
+type fixedToken string
+
+func (t fixedToken) Token(context.Context) (*auth.Token, error) {
+	return &auth.Token{Value: string(t)}, nil
+}
+
+func (c connector) ownIdentity(scope string) (*auth.Credentials, error) {
+	if c.AccessToken != "" {
+		return auth.NewCredentials(&auth.CredentialsOptions{
+			TokenProvider:          fixedToken(c.AccessToken),
+			UniverseDomainProvider: auth.CredentialsPropertyFunc(func(context.Context) (string, error) { return c.Universe, nil }),
+		}), nil
+	}
+	options := &credentials.DetectOptions{Scopes: []string{scope}, Client: &http.Client{Transport: c.transport, Timeout: time.Minute}}
+	if c.Credentials == "" {
+		found, err := credentials.DetectDefault(options)
+		if err != nil {
+			return nil, fmt.Errorf(`found no Google credentials; set credentials or access_token, or run "gcloud auth application-default login": %w`, err)
+		}
+		return found, nil
+	}
+	data := []byte(c.Credentials)
+	if !strings.HasPrefix(strings.TrimSpace(c.Credentials), "{") {
+		var err error
+		if data, err = os.ReadFile(c.host.Path(c.Credentials)); err != nil {
+			// What was taken for a path may be a key, so it is not shown.
+			return nil, fmt.Errorf("credentials is neither JSON nor a file that can be read: %w", errors.Unwrap(err))
+		}
+	}
+	var file struct{ Type credentials.CredType }
+	if json.Unmarshal(data, &file) != nil || file.Type == "" {
+		return nil, errors.New(`credentials is not the JSON of Google credentials, which has a "type"`)
+	}
+	return credentials.NewCredentialsFromJSON(file.Type, data, options)
+}

@@ -1,0 +1,140 @@
+// Package gcs keeps states in Google Cloud Storage.
+//
+//	PREFIX/NAME.tfstate                  the state of a workspace
+//	PREFIX/NAME.tflock                   its lock, whose ID is the object's generation
+//	PREFIX/NAME.tfstate.journal/NUMBER   the parts of its journal
+package gcs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+
+	"google.golang.org/api/storage/v1"
+
+	"github.com/loam/loam/internal/backend"
+	"github.com/loam/loam/internal/backend/remote"
+)
+
+// Kind describes the backend "gcs".
+func Kind() backend.Kind { return kind(remote.NewTransport) }
+
+func kind(newTransport func(backend.Host) *http.Transport) backend.Kind {
+	return backend.NewKind("gcs", func(_ context.Context, s settings, host backend.Host) (backend.Backend, error) {
+		svc, err := open(&s, host, newTransport(host))
+		if err != nil {
+			return nil, err
+		}
+		return remote.New(svc, host), nil
+	})
+}
+
+type service struct {
+	bucket    *bucket
+	transport *http.Transport
+	// folder is empty or ends with a slash.
+	folder     string
+	encryption encryption
+	// where names the server, unless that is Google's usual one.
+	where string
+}
+
+func open(s *settings, host backend.Host, transport *http.Transport) (*service, error) {
+	c := connector{s, host, transport}
+	endpoint, err := c.endpoint()
+	if err != nil {
+		return nil, err
+	}
+	svc := &service{transport: transport, bucket: &bucket{
+		name: s.Bucket, objects: sync.OnceValues(func() (*storage.ObjectsService, error) { return c.connect(endpoint) }),
+	}}
+	if folder := strings.Trim(s.Prefix, "/"); folder != "" && path.Clean(folder) != "." {
+		svc.folder = path.Clean(folder) + "/"
+	}
+	if !strings.HasSuffix(endpoint.Host, ".googleapis.com") {
+		svc.where = " at " + endpoint.Host
+	}
+	svc.encryption, err = s.encryption(host.Path)
+	return svc, err
+}
+
+func (s *service) Close() error {
+	s.transport.CloseIdleConnections()
+	return nil
+}
+
+func (s *service) url(object string) string { return "gs://" + s.bucket.name + "/" + object }
+
+const stateSuffix = ".tfstate"
+
+func (s *service) Workspaces(ctx context.Context) (names []string, err error) {
+	objects, err := s.bucket.list(ctx, s.folder)
+	for _, object := range objects {
+		if name, ok := strings.CutSuffix(object, stateSuffix); ok && name != "" {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+func (s *service) Slot(workspace string) (remote.Slot, error) {
+	return &slot{service: s, object: s.folder + workspace + stateSuffix, lock: s.folder + workspace + ".tflock"}, nil
+}
+
+type slot struct {
+	*service
+	object, lock string
+	// generation is that of the lock which Lock made.
+	generation int64
+}
+
+func (s *slot) String() string { return s.url(s.object) + s.where }
+
+func (s *slot) Get(ctx context.Context) ([]byte, error) {
+	state, _, err := s.bucket.get(ctx, s.object, s.encryption)
+	return state, ignoreMissing(err)
+}
+
+func (s *slot) Put(ctx context.Context, state []byte) error {
+	_, err := s.bucket.put(ctx, s.object, state, s.encryption, false)
+	return err
+}
+
+func (s *slot) Delete(ctx context.Context) error { return s.bucket.delete(ctx, s.object, 0) }
+
+func (s *slot) Journal() remote.Parts { return parts{s.service, s.object + ".journal/"} }
+
+type parts struct {
+	*service
+	prefix string
+}
+
+func (p parts) String() string { return p.url(p.prefix) + p.where }
+
+func (p parts) List(ctx context.Context) ([]int, error) {
+	names, err := p.bucket.list(ctx, p.prefix)
+	return remote.PartNumbers(names), err
+}
+
+func (p parts) Get(ctx context.Context, number int) ([]byte, error) {
+	data, _, err := p.bucket.get(ctx, p.prefix+remote.PartName(number), p.encryption)
+	if errors.Is(err, errNoObject) {
+		return nil, remote.Mark(err, fs.ErrNotExist)
+	}
+	return data, err
+}
+
+func (p parts) Create(ctx context.Context, number int, data []byte) error {
+	_, err := p.bucket.put(ctx, p.prefix+remote.PartName(number), data, p.encryption, true)
+	return err
+}
+
+func (p parts) Delete(ctx context.Context, numbers []int) error {
+	return remote.EachPart(ctx, numbers, func(ctx context.Context, number int) error {
+		return p.bucket.delete(ctx, p.prefix+remote.PartName(number), 0)
+	})
+}
