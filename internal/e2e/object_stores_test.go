@@ -23,7 +23,7 @@ import (
 func TestAcceptanceObjectStores(t *testing.T) {
 	t.Parallel()
 	rig, params, ctx := openRig(t), rigParams(t), untilDeadline(t)
-	params.Dir = filepath.Join("testdata", rigArea, "backends_objects")
+	params.Dir = filepath.Join("testdata", rigArea, "backends", "objects")
 	params.Cmds["heldby"] = positive(cmdHeldBy)
 	start := func(t *testing.T, server func(context.Context) (*testrig.Service, error)) []string {
 		service, err := server(ctx)

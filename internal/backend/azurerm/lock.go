@@ -47,9 +47,9 @@ func (s *slot) Lock(ctx context.Context, info backend.LockInfo) error {
 	var failure error
 	for try := range 12 {
 		switch p, err := s.blob.properties(ctx, nil); {
-		case p.leased && p.holder() != nil && p.holder().ID == info.ID && unless(failure, errLease, fs.ErrExist) != nil:
-			// The request arrived, and its answer did not.
-			failure = nil
+		case p.leased && p.holder() != nil && p.holder().ID == info.ID:
+			// Either the request arrived and its answer did not, or a peer has the lease and has yet to describe itself.
+			_, failure = s.blob.properties(ctx, &info.ID)
 		case unless(failure, errLease, fs.ErrExist) != nil:
 			return failure
 		case errors.Is(err, errNoBlob):
