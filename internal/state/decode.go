@@ -167,6 +167,9 @@ func (d *decoder) object(f fileObject) (_ *Object, err error) {
 	if f.Status != "" && !o.Tainted {
 		return nil, fmt.Errorf("its status %q is unknown", f.Status)
 	}
+	if err := checkNotes(o.Notes); err != nil {
+		return nil, err
+	}
 	if o.Provider, err = d.provider(f.Provider); err != nil {
 		return nil, err
 	}
@@ -190,6 +193,14 @@ func (d *decoder) object(f fileObject) (_ *Object, err error) {
 	return o, nil
 }
 
+// checkNotes refuses what would be written back in a form that cannot be read.
+func checkNotes(n Notes) error {
+	if slices.ContainsFunc(n.Ties, func(t Tie) bool { return t.To == Address{} }) {
+		return errors.New("one of its ties has no address")
+	}
+	return nil
+}
+
 // DecodeObject is the inverse of EncodeObject.
 func DecodeObject(data json.RawMessage) (*Object, error) {
 	var f fileObject
@@ -209,7 +220,7 @@ func (d *decoder) extras(s *State, f *fileExtras) error {
 	}
 	for _, n := range f.Objects {
 		a, err := decodeAddr(n.fileAddr)
-		if err != nil {
+		if err := cmp.Or(err, checkNotes(n.Notes)); err != nil {
 			return err
 		}
 		if o := s.Objects[a]; o != nil {
@@ -261,7 +272,12 @@ func decodeCall(f fileCall) (Call, error) {
 	return Call{Addr: a, Action: f.Action, Arguments: f.Arguments}, err
 }
 
-func decodeOutput(f fileOutput) (Output, error) {
+func decodeOutput(f fileOutput) (_ Output, err error) {
+	defer func() {
+		if recover() != nil { // go-cty panics on an optional attribute that the object lacks.
+			err = errors.New("its type is malformed")
+		}
+	}()
 	ty, err := ctyjson.UnmarshalType(f.Type)
 	if err != nil {
 		return Output{}, fmt.Errorf("its type is malformed: %w", err)

@@ -11,6 +11,8 @@ func FuzzJournal(f *testing.F) {
 	for line := range bytes.Lines(fixture("journal-v1-full")) {
 		f.Add(line)
 	}
+	f.Add([]byte(`[{"edits":[{"address":"x.a","object":{"provider":"provider.x","loam":{"ties":[{}]}}}]}]` + "\n"))
+	f.Add([]byte(`[{"outputs":{"o":{"value":{},"type":["object",{},["a"]]}}}]` + "\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, journal := range [][]byte{data, withChecksums(data)} {
 			records, err := parseJournal(journal)
