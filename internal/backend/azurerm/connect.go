@@ -82,7 +82,7 @@ func (c *connector) connect(ctx context.Context) (*container.Client, error) {
 	case c.SASToken != "":
 		signature, err := url.ParseQuery(strings.TrimPrefix(strings.TrimSpace(c.SASToken), "?"))
 		if err != nil || !signature.Has("sig") {
-			return nil, errors.New("sas_token must be a query such as sv=...&sig=...")
+			return nil, errors.New("sas_token must be the query of a shared access signature, with its sig")
 		}
 		options.Transport = &http.Client{Transport: signer{c.transport, signature}}
 		return container.NewClientWithNoCredential(address, options)
