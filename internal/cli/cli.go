@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -21,13 +20,11 @@ import (
 	"github.com/loam/loam/internal/install/cliconfig"
 )
 
-// ballastSize is that of a block which counts as live heap and, being never touched, takes no memory.
-// Without it, a run of ordinary size collects its garbage a dozen times on the way up.
-const ballastSize = 32 << 20
-
 // Main runs the command in the process's arguments, and exits.
 func Main() {
-	ballast := make([]byte, ballastSize)
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		paceCollector()
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	environ := anchored(os.Environ())
 	c := &invocation{ctx: ctx, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, environ: environ, env: cliconfig.NewEnv(environ)}
@@ -36,7 +33,6 @@ func Main() {
 	c.watchSignals(cancel)
 	code := c.finish(c.dispatch(os.Args[1:]))
 	c.log.Info("command ended", "exit_code", code)
-	runtime.KeepAlive(ballast)
 	os.Exit(code)
 }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/loam/loam/internal/provider/wire"
@@ -108,7 +107,7 @@ func (d *decoder) typeOf(encoded []byte) (ty cty.Type, err error) {
 		return known, nil
 	}
 	defer catch(&err)
-	if ty, err = ctyjson.UnmarshalType(encoded); err != nil {
+	if ty, err = parseType(encoded); err != nil {
 		return cty.NilType, fmt.Errorf("unreadable type: %w", err)
 	}
 	if d.types == nil {
