@@ -29,7 +29,7 @@ import (
 // work holds counts by what they count, such as "apply: allocations".
 type work map[string]uint64
 
-// The counts are of the whole process, so no test of this package runs in parallel.
+// The counts are of the whole process, so no test of this package runs in parallel. Nor do steps, so that the counts repeat.
 func TestWorkGrowsLinearly(t *testing.T) {
 	const small, factor = 100, 10
 	for _, s := range All() {
@@ -174,7 +174,7 @@ func (e *engine) plan(phase string, mode plan.Mode) *plan.Plan {
 	var err error
 	e.store, err = state.Open(e.Context(), &e.storage)
 	e.check(err)
-	p := plan.Make(e.Context(), e.program, e.store.State(), plan.Options{Mode: mode, Sink: e.view})
+	p := plan.Make(e.Context(), e.program, e.store.State(), plan.Options{Mode: mode, Parallelism: 1, Sink: e.view})
 	if p.Errored {
 		e.Fatal("the plan failed")
 	}
@@ -187,7 +187,7 @@ func (e *engine) plan(phase string, mode plan.Mode) *plan.Plan {
 func (e *engine) apply(p *plan.Plan) {
 	recorder, err := state.NewRecorder(e.Context(), e.store, p.Prior)
 	e.check(err)
-	result := apply.Run(e.Context(), e.program, p, recorder, apply.Options{Sink: e.view})
+	result := apply.Run(e.Context(), e.program, p, recorder, apply.Options{Parallelism: 1, Sink: e.view})
 	_, err = recorder.Close()
 	if e.check(err); result.Failed {
 		e.Fatal("the apply failed")

@@ -47,6 +47,7 @@ func All() []Shape {
 		{"awslite", "the same without that block, which costs the provider seconds to validate", awsLite},
 		{"chains", "two chains under for_each that sleep 1 s + 6 s and 6 s + 1 s, at any size", chains},
 		{"ring", "one resource under count, where each instance reads the next and the last the first", ring},
+		{"hub", "a cycle between one resource and many, whose for_each is a local that reads the one", hub},
 		{"element", "element(a[*].id, count.index) in every instance of b", element},
 		{"length", "length(a) in every instance of b", length},
 		{"lookup", "lookup(local.big, each.key) in every instance", lookup},

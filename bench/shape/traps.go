@@ -66,3 +66,16 @@ func chain(o Options) Configuration {
 		return block(fmt.Sprintf(`resource "terraform_data" "r%d"`, i), "input = "+previous)
 	})}
 }
+
+// hub is a cycle in which all members read one large local, and each a list from outside it.
+func hub(o Options) Configuration {
+	n := (o.Size - 1) / 2
+	c := single(2*n+1,
+		block("locals", "servers = { for k in "+keys(n)+" : k => { name = k, hub = terraform_data.hub.id } }"),
+		block(`resource "terraform_data" "disk"`, fmt.Sprint("count = ", n)),
+		block(`resource "terraform_data" "server"`, "for_each = local.servers",
+			`input = merge(each.value, { disk = element(terraform_data.disk[*].id, tonumber(trimprefix(each.key, "k"))) })`),
+		block(`resource "terraform_data" "hub"`, "input = { servers = [for s in terraform_data.server : s.id] }"))
+	c.LoamOnly = true
+	return c
+}

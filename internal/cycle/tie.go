@@ -88,8 +88,9 @@ func identifiers(object cty.Value) (names []string) {
 	if object.Type() == cty.NilType || object.IsNull() || !object.IsKnown() {
 		return nil
 	}
-	object, _ = object.UnmarkDeep()
+	object, _ = object.Unmark()
 	for name, v := range object.AsValueMap() {
+		v, _ = v.Unmark()
 		if text, ok := textOf(v); ok && text != "" && (v.Type() == cty.String || name == "id") {
 			names = append(names, text)
 		}

@@ -94,9 +94,11 @@ func (s site) rewrite(e hclsyntax.Expression) (hclsyntax.Expression, traits) {
 	if len(s.cyclic) == 0 || !s.cyclic[s.reader.id()] {
 		return s.rewriteNode(e)
 	}
-	s.unshared = true
 	first := len(s.reader.Refs)
 	compiled, t := s.rewriteNode(e)
+	if !t.ownKey && s.stable(t) && !s.staged(s.reader.Refs[first:]) {
+		return compiled, t // No partner can be in it.
+	}
 	return trace(compiled, s.reader.Refs[first:]), t
 }
 
@@ -117,6 +119,7 @@ func (s site) rewriteNode(e hclsyntax.Expression) (hclsyntax.Expression, traits)
 		}
 		return compiled
 	}
+	first := len(s.reader.Refs)
 	var out hclsyntax.Expression
 	costly := false
 	switch e := e.(type) {
@@ -198,10 +201,15 @@ func (s site) rewriteNode(e hclsyntax.Expression) (hclsyntax.Expression, traits)
 		return e, t
 	}
 	repeated := s.repeat != addr.NoKey || len(s.bound) > 0
-	if costly && repeated && !s.unshared && !t.ownKey && s.stable(t) {
+	if costly && repeated && !s.unshared && !t.ownKey && s.stable(t) && !s.staged(s.reader.Refs[first:]) {
 		out = &sharedExpr{out, s.module.newCell()}
 	}
 	return out, t
+}
+
+// staged reports whether an expression with these references may differ from one look at the reader's cycle to the next.
+func (s site) staged(refs []*Ref) bool {
+	return s.cyclic[s.reader.id()] && (s.late || slices.ContainsFunc(refs, func(r *Ref) bool { return s.cyclic[r.Node.id()] }))
 }
 
 func lastIndex(names []string, name string) int {

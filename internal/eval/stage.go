@@ -23,6 +23,7 @@ type stage struct {
 	// sight gives the members that exist. If it is nil, they all have their final values.
 	sight  Source
 	values map[stageKey]*staged
+	open   *basis
 }
 
 type stageKey struct {
@@ -34,6 +35,7 @@ type staged struct {
 	done  bool
 	value cty.Value
 	diags hcl.Diagnostics
+	basis basis
 }
 
 // staged returns in as seen from a new stage of a cycle, which may be nil.
@@ -41,7 +43,7 @@ func (in *Instance) staged(cycle *Cycle, sight Source) *Instance {
 	if cycle == nil {
 		return in.home
 	}
-	return in.through(&stage{cycle, sight, map[stageKey]*staged{}})
+	return in.through(&stage{cycle: cycle, sight: sight, values: map[stageKey]*staged{}})
 }
 
 func (in *Instance) through(st *stage) *Instance {
@@ -70,22 +72,47 @@ func (st *stage) value(in *Instance, n *Node) (cty.Value, hcl.Diagnostics) {
 	entry := st.values[key]
 	switch {
 	case entry == nil:
-		entry = &staged{}
+		st.values[key] = &staged{}
+		entry = st.evaluate(in, n)
 		st.values[key] = entry
-		entry.value, entry.diags = in.computed(n)
-		if missing := in.ScopeOf(n).awaited(n); len(missing) > 0 && n.Kind == OutputNode {
-			entry.value = cty.DynamicVal.WithMarks(missing)
-		}
-		entry.done = true
 	case !entry.done:
+		st.note(basis{partial: true})
 		return cty.DynamicVal, event.Errorf(n.Range, "Cycle", "The value of %s depends on itself, with no resource in between. Remove one of the references.", qualify(string(in.Addr), n.Name))
 	}
+	st.note(entry.basis)
 	return entry.value, entry.diags
+}
+
+func (st *stage) evaluate(in *Instance, n *Node) *staged {
+	recalled := &in.cell(n.cell).recall
+	if st.sight != nil {
+		if entry := recalled.find(st.sight); entry != nil {
+			return entry
+		}
+	}
+	entry, outer := &staged{done: true}, st.open
+	st.open = &entry.basis
+	entry.value, entry.diags = in.computed(n)
+	if missing := in.ScopeOf(n).awaited(n); len(missing) > 0 && n.Kind == OutputNode {
+		entry.value = cty.DynamicVal.WithMarks(missing)
+	}
+	if st.open = outer; st.sight != nil && !entry.basis.partial && len(entry.diags) == 0 && n.Kind != ResourceNode {
+		recalled.keep(entry)
+	}
+	return entry
+}
+
+// note adds to the basis of the value that is being evaluated, if there is one.
+func (st *stage) note(b basis) {
+	if st.open != nil {
+		st.open.add(b)
+	}
 }
 
 // member returns the value of one instance of a resource of the stage's cycle.
 func (st *stage) member(r *Resource, a addr.Instance) cty.Value {
-	if v, ok := st.sight(r, a); ok {
+	v, exists := st.sight(r, a)
+	if st.note(basis{sightings: []sighting{{r, a, v, exists}}}); exists {
 		return v
 	}
 	attributes := map[string]cty.Value{}

@@ -98,6 +98,8 @@ type cell struct {
 
 	expandOnce sync.Once
 	expansion  *Expansion
+
+	recall recall
 }
 
 func (in *Instance) cell(i int) *cell {

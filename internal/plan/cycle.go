@@ -264,6 +264,16 @@ func ring(m *member) []*member {
 	})
 }
 
+// inRing spares the members around a hub a search through all the others.
+func inRing(m *member) bool {
+	for partner := range m.missing {
+		if partner.missing[m] {
+			return true
+		}
+	}
+	return ring(m) != nil
+}
+
 // cutOne makes progress when all members that are left wait for each other.
 func (o *ordering) cutOne() bool {
 	// Looking again is costly, so it waits until the best that is on offer is dubious.
@@ -283,7 +293,7 @@ func (o *ordering) cutOne() bool {
 		return true
 	case m.stale:
 		return o.consider(m)
-	case ring(m) == nil:
+	case !inRing(m):
 		return true // It only waits for a ring, which is cut elsewhere.
 	default:
 		return o.tryCuts(m)

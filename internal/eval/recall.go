@@ -1,0 +1,86 @@
+package eval
+
+import (
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam/loam/internal/addr"
+)
+
+const (
+	// mostSightings is how many members a value may read and still be kept for other stages.
+	mostSightings = 16
+	// mostRecalled is how many outcomes of one value are kept.
+	mostRecalled = 4
+)
+
+// sighting is one answer of a stage's sight.
+type sighting struct {
+	resource *Resource
+	addr     addr.Instance
+	value    cty.Value
+	exists   bool
+}
+
+// basis is what a value in a cycle has read of the members, in the order in which it first asked.
+type basis struct {
+	sightings []sighting
+	// partial is set if the sightings do not settle the value.
+	partial bool
+}
+
+func (b *basis) add(more basis) {
+	b.partial = b.partial || more.partial
+	for _, s := range more.sightings {
+		if !b.partial && !slices.ContainsFunc(b.sightings, func(earlier sighting) bool { return earlier.addr == s.addr }) {
+			b.sightings = append(b.sightings, s)
+			b.partial = len(b.sightings) > mostSightings
+		}
+	}
+}
+
+// holds stops at the first difference, so it asks the sight, which may take note, only what an evaluation would.
+func (b *basis) holds(sight Source) bool {
+	return !slices.ContainsFunc(b.sightings, func(s sighting) bool {
+		v, exists := sight(s.resource, s.addr)
+		// Unlike RawEquals, this does not look into a value that is the very same, however large.
+		return exists != s.exists || exists && !reflect.DeepEqual(v, s.value)
+	})
+}
+
+// recall keeps the latest outcomes of one value in a cycle. Without it, a large
+// value that reads a few members would be evaluated again for each member that reads it.
+type recall struct {
+	mu       sync.Mutex
+	outcomes []*staged
+}
+
+// find returns the outcome that a sight leads to, or nil.
+func (r *recall) find(sight Source) *staged {
+	r.mu.Lock()
+	outcomes := r.outcomes
+	r.mu.Unlock()
+	for _, o := range outcomes {
+		if o.basis.holds(sight) {
+			return o
+		}
+	}
+	return nil
+}
+
+// keep replaces an outcome that had the same members, as parallel steps may all bring it.
+func (r *recall) keep(o *staged) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	kept := []*staged{o}
+	for _, earlier := range r.outcomes {
+		alike := slices.EqualFunc(earlier.basis.sightings, o.basis.sightings, func(a, b sighting) bool { return a.addr == b.addr && a.exists == b.exists })
+		if !alike && len(kept) < mostRecalled {
+			kept = append(kept, earlier)
+		}
+	}
+	r.outcomes = kept
+}
