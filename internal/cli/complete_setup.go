@@ -16,7 +16,7 @@ func completionScripts() map[string]string {
 	return map[string]string{
 		"bash": "complete -C loam loam",
 		"zsh": `(( $+functions[compdef] )) || { autoload -Uz compinit && compinit }; ` +
-			`_loam() { compadd -- ${(f)"$(COMP_LINE="${words[1,CURRENT]}" command loam)"} }; compdef _loam loam`,
+			`_loam() { compset -P '\~/'; compadd -- ${${(f)"$(COMP_LINE="${words[1,CURRENT]}" command loam)"}#$IPREFIX} }; compdef _loam loam`,
 		"fish": `complete -c loam -f -a '(env COMP_LINE=(commandline -cp | string collect) loam)'`,
 	}
 }

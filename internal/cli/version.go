@@ -28,7 +28,7 @@ func version() string {
 
 func defineVersion(f *flags) action {
 	asJSON := f.Bool("json", false, "Write JSON")
-	languageFirst := f.Bool("language-first", false, "Start with the language's version, for tools that read the first line; loam -version does so")
+	languageFirst := f.Bool("language-first", false, "") // "loam -version" stands for it.
 	return func(c *invocation, _ []string) error {
 		selections := map[string]string{}
 		lock, _ := lockfile.Read(lockfile.Name) // A damaged lock file must not hide the version.
