@@ -56,6 +56,8 @@ type invocation struct {
 	writeErr   error
 	// timings holds those of each round so far, for -timings.
 	timings []view.Timings
+	// suspension guards the handler of Ctrl-Z, which cannot be taken back.
+	suspension sync.Once
 }
 
 // atExit has release called when the command ends, before those that were added earlier.
@@ -83,6 +85,7 @@ func (c *invocation) setView(v view.Run) {
 // openView starts a view for people, with the options that have been parsed so far.
 func (c *invocation) openView() *view.Human {
 	c.style.Color = !c.noColor && c.env["NO_COLOR"] == "" && c.takesEscapes()
+	c.style.PlainErrors = !isTerminal(c.stderr)
 	c.style.Width, _, _ = term.GetSize(int(c.stdout.Fd())) // Without a terminal, 0 selects the default.
 	c.style.Sources = c.sources
 	human := view.NewHuman(c.stdout, c.stderr, c.style)
@@ -99,7 +102,9 @@ func (c *invocation) streamJSON() {
 // reserveStdout sends warnings and remarks to stderr, for a command whose output a program reads.
 func (c *invocation) reserveStdout() {
 	c.input = false
-	c.setView(view.NewHuman(c.stderr, c.stderr, c.style))
+	style := c.style
+	style.Color = style.Color && !style.PlainErrors
+	c.setView(view.NewHuman(c.stderr, c.stderr, style))
 }
 
 func (c *invocation) sources() map[string]*hcl.File {

@@ -4,6 +4,8 @@ package cli
 
 import (
 	"os"
+	"os/signal"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,4 +18,29 @@ func inBackground(terminal *os.File) bool {
 	foreground, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
 	own, _ := unix.Getpgid(0) // It cannot fail for the process itself.
 	return err == nil && foreground != own
+}
+
+// catchSuspension has each Ctrl-Z from now on call around, with what stops the process until it is resumed.
+//
+// It does so only for a job of the parent's. Any other parent stops at once, so that the shell writes its prompt
+// before around can act. And with no shell above, the system ignores Ctrl-Z, but would obey the SIGSTOP for ever.
+func catchSuspension(around func(stop func())) {
+	differs := func(id func(pid int) (int, error)) bool {
+		own, _ := id(0)
+		parents, err := id(os.Getppid())
+		return err != nil || parents != own
+	}
+	if differs(unix.Getsid) || !differs(unix.Getpgid) {
+		return
+	}
+	requests := make(chan os.Signal, 1)
+	signal.Notify(requests, unix.SIGTSTP)
+	go func() {
+		for range requests {
+			around(func() {
+				_ = unix.Kill(os.Getpid(), unix.SIGSTOP)
+				time.Sleep(100 * time.Millisecond) // Another thread may take the signal, a little later.
+			})
+		}
+	}()
 }

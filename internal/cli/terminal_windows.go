@@ -16,3 +16,6 @@ func enableEscapes(console *os.File) bool {
 
 // inBackground is false, as a console has no jobs.
 func inBackground(*os.File) bool { return false }
+
+// catchSuspension does nothing, for the same reason.
+func catchSuspension(func(stop func())) {}

@@ -26,6 +26,7 @@ func (c *invocation) watch(p *plan.Plan) (sink event.Sink, end func()) {
 	}
 	tracker := view.NewTracker(p, c.view())
 	if live {
+		c.suspension.Do(func() { catchSuspension(human.Suspend) })
 		human.StartLive(tracker, c.screenSize)
 	}
 	return tracker, func() {

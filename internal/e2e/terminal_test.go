@@ -117,6 +117,45 @@ resource "terraform_data" "last" { depends_on = [terraform_data.never_ready] }
 	}
 }
 
+const neverReady = `resource "terraform_data" "a" {
+  lifecycle {
+    wait { until = self.id == "" }
+  }
+}`
+
+func TestCtrlZTakesTheLiveViewOffTheScreen(t *testing.T) {
+	t.Parallel()
+	term := startTerminal(t, folderWith(t, neverReady), nil, "sh", "-mc", `"$0" apply -auto-approve; echo prompt; read line; fg`, buildLoam(t))
+	term.expect(`0 of 1 done`)
+	term.press("\x1a")
+	term.expect(`\r\x1b\[J\x1b8[^█░]*prompt`)
+	term.press("\n")
+	term.expect(`0 of 1 done`)
+	term.press("\x03")
+	term.expect(`1 interrupted`)
+}
+
+// As under "ssh -t", where nothing could resume it.
+func TestCtrlZWithoutAShellDoesNotStop(t *testing.T) {
+	t.Parallel()
+	term := startTerminal(t, folderWith(t, neverReady), nil, buildLoam(t), "apply", "-auto-approve")
+	term.expect(`0 of 1 done`)
+	term.press("\x1a")
+	term.expect(`(?s)\^Z.*0 of 1 done.*0 of 1 done`)
+	term.press("\x03")
+	term.expect(`1 interrupted`)
+}
+
+func TestErrorsInAFileHaveNoColour(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"plan -var=a=b", "show none"} {
+		output := startTerminal(t, folderWith(t, ""), nil, "sh", "-c", `"$0" `+command+` 2>errors; cat errors`, buildLoam(t)).end()
+		if !strings.Contains(output, "\nError: ") || strings.Contains(output, "\x1b") {
+			t.Errorf("%s wrote %q", command, output)
+		}
+	}
+}
+
 func TestPlainLinesOnATerminal(t *testing.T) {
 	t.Parallel()
 	for setting, colored := range map[string]bool{"TERM=dumb": false, "TF_CLI_ARGS=-no-color": false, "CI=true": true, "TF_IN_AUTOMATION=1": true, "TF_LOG=error": true} {

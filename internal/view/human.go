@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -25,13 +27,15 @@ type Human struct {
 
 	mu       sync.Mutex
 	warnings []diagnostic
+	// failures counts the errors that have been shown, by their place and summary.
+	failures map[string]int
 	live     *live
 	err      error
 }
 
 // NewHuman returns a view that must be closed. It serves the diagnostics of every command.
 func NewHuman(stdout, stderr io.Writer, opts Options) *Human {
-	h := &Human{stdout: stdout, stderr: stderr, opts: opts, color: term.Color(opts.Color)}
+	h := &Human{stdout: stdout, stderr: stderr, opts: opts, color: term.Color(opts.Color), failures: map[string]int{}}
 	h.ticks = newTicker(func(e event.Event, elapsed time.Duration) {
 		h.write(h.stdout, h.lineAbout(e, stillText(e, elapsed, true)))
 	})
@@ -89,15 +93,43 @@ func (h *Human) lineAbout(e event.Event, text string) []byte {
 // Diagnostic shows an error, or keeps a warning for Flush.
 func (h *Human) Diagnostic(d *hcl.Diagnostic) {
 	described := describe(d, h.opts.Sources)
+	h.mu.Lock()
 	if d.Severity == hcl.DiagWarning {
-		h.mu.Lock()
-		defer h.mu.Unlock()
 		h.warnings = append(h.warnings, described)
+		h.mu.Unlock()
 		return
 	}
+	h.failures[described.brief()]++
+	h.mu.Unlock()
 	page := h.page()
+	page.color = h.color && term.Color(!h.opts.PlainErrors)
 	page.diagnostic(described, "")
 	h.write(h.stderr, page.Bytes())
+}
+
+// recallErrors names the errors so far again, after output that has pushed them out of sight.
+func (h *Human) recallErrors() {
+	h.mu.Lock()
+	var lines []string
+	for _, brief := range slices.Sorted(maps.Keys(h.failures)) {
+		if n := h.failures[brief]; n > 1 {
+			brief += fmt.Sprintf(" (%d times)", n)
+		}
+		lines = append(lines, brief)
+	}
+	h.mu.Unlock()
+	if len(lines) > 0 {
+		h.write(h.stderr, []byte("\nThe errors, which are shown in full above:\n"+failureList(lines)))
+	}
+}
+
+// failureList indents the first few lines, and counts the others.
+func failureList(lines []string) (text string) {
+	const most = 10
+	for _, line := range lines[:min(len(lines), most)] {
+		text += "  " + line + "\n"
+	}
+	return text + unlessZero("  and %d more\n", max(0, len(lines)-most))
 }
 
 // Flush shows the warnings that were held back.
@@ -155,6 +187,8 @@ func (p *page) print(texts ...string) {
 		p.WriteString(text)
 	}
 }
+
+func (p *page) lines() int { return bytes.Count(p.Bytes(), []byte("\n")) }
 
 // paragraph prints an empty line and then prose.
 func (p *page) paragraph(text string) { p.print("\n", term.Wrap(text, p.opts.Width), "\n") }

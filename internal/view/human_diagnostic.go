@@ -48,6 +48,14 @@ func (p *page) diagnostic(d diagnostic, remark string) {
 	p.print(p.color.Paint(rule, "╵"), "\n")
 }
 
+// brief returns the place and the summary of d.
+func (d diagnostic) brief() string {
+	if d.Range == nil {
+		return term.Line(d.Summary)
+	}
+	return d.Range.String() + ": " + term.Line(d.Summary)
+}
+
 func (r *sourceRange) String() string {
 	return fmt.Sprintf("%s line %d", term.Line(r.Filename), r.Start.Line)
 }

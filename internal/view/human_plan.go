@@ -1,7 +1,6 @@
 package view
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +21,9 @@ func (h *Human) Plan(p *plan.Plan, schemas Schemas) error {
 		return err
 	}
 	h.write(h.stdout, page.Bytes())
+	if p.Errored && page.lines() > screenful {
+		h.recallErrors()
+	}
 	return nil
 }
 
@@ -38,8 +40,12 @@ func (p *page) withValues(schemas Schemas) valuePage {
 	return valuePage{p, diff.NewPrinter(&p.Buffer, p.color, p.opts.ShowSensitive), schemas.cached()}
 }
 
-// longPlan is the number of lines above which a plan ends with a summary.
-const longPlan = 50
+const (
+	// screenful is the number of lines above which a plan may hide what came before it.
+	screenful = 15
+	// longPlan is the number of lines above which a plan ends with a summary.
+	longPlan = 50
+)
 
 func (p valuePage) plan(pl *plan.Plan) error {
 	if !pl.HasChanges() {
@@ -65,7 +71,7 @@ func (p valuePage) plan(pl *plan.Plan) error {
 	if p.outputChanges(pl.Outputs) && len(changes) == 0 && !pl.Errored {
 		p.paragraph("Applying this plan saves these output values in the state, and touches no real object.")
 	}
-	if len(changes) > 0 && bytes.Count(p.Bytes(), []byte("\n")) > longPlan {
+	if len(changes) > 0 && p.lines() > longPlan {
 		p.summary(changes)
 	}
 	p.deferred(pl)

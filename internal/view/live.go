@@ -69,6 +69,16 @@ func (l *live) clear() []byte {
 	return out
 }
 
+// Suspend calls stop with the live view, if there is one, off the screen. It comes back with the next frame.
+func (h *Human) Suspend(stop func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.live != nil {
+		h.send(h.stdout, h.live.clear())
+	}
+	stop()
+}
+
 // EndLive replaces the live view, if there is one, with its outcome.
 func (h *Human) EndLive() {
 	h.mu.Lock()

@@ -180,19 +180,18 @@ func (t *Tracker) statusLine(now time.Duration, columns int, color term.Color) s
 
 // outcome returns what stays of the live view. It names what failed, as the errors may have scrolled far away.
 func (t *Tracker) outcome(color term.Color) string {
-	const mostFailures = 10
 	if t.total == 0 {
 		return ""
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// After an interrupt a step ends without success and without an error, even if its change was made.
-	var faulty []*step
+	var faulty []string
 	done, interrupted := t.in[succeeded], t.in[running]
 	for _, s := range t.failures {
 		switch {
 		case s.fault != "":
-			faulty = append(faulty, s)
+			faulty = append(faulty, color.Paint(term.Red, term.Line(s.subject()))+": "+term.Line(s.fault))
 		case s.achieved:
 			done++
 		default:
@@ -202,8 +201,5 @@ func (t *Tracker) outcome(color term.Color) string {
 	text := "\n" + color.Paint(term.Bold, t.doneText(done, time.Since(t.began))+unlessZero(", %d failed", len(faulty))+
 		unlessZero(", %d interrupted", interrupted)+
 		unlessZero(", %d not started", t.in[blocked]+t.in[queued]+t.in[skipped])+".") + "\n"
-	for _, s := range faulty[:min(len(faulty), mostFailures)] {
-		text += "  " + color.Paint(term.Red, term.Line(s.subject())) + ": " + term.Line(s.fault) + "\n"
-	}
-	return text + unlessZero("  and %d more\n", max(0, len(faulty)-mostFailures))
+	return text + failureList(faulty)
 }

@@ -27,6 +27,9 @@ func PlanMarkdown(w io.Writer, pl *plan.Plan, schemas Schemas) error {
 	case len(pl.Deferred) > 0:
 		fmt.Fprintf(&b, "\n**This plan is incomplete.** It defers %s until it has been applied.\n", term.Count(len(pl.Deferred), "part"))
 	}
+	if len(pl.Targets)+len(pl.Excludes) > 0 {
+		b.WriteString("\n**This plan is partial.** With `-target` or `-exclude`, it may leave out changes that the configuration asks for.\n")
+	}
 	if pl.HasChanges() {
 		markdownSummary(&b, summarise(changes))
 		parts, err := detailsOf(pl, changes, schemas)

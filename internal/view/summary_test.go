@@ -53,6 +53,7 @@ func TestMarkdown(t *testing.T) {
 	equal(t, markdown(t, &plan.Plan{}), "### No changes.\n")
 	for want, p := range map[string]plan.Plan{
 		"cannot be applied":      {Errored: true, Changes: fullPlan().Changes},
+		"This plan is partial":   {Targets: make([]addr.Target, 1)},
 		"touches no real object": {Outputs: fullPlan().Outputs},
 		"It defers 1 part":       {Changes: fullPlan().Changes, Deferred: []plan.Deferred{{Addr: "module.m", Reason: "is unknown"}}},
 	} {

@@ -16,6 +16,8 @@ type Sources func() map[string]*hcl.File
 // Options holds the flags that shape output.
 type Options struct {
 	Color bool
+	// PlainErrors keeps colour out of stderr.
+	PlainErrors bool
 	// Width is the number of columns at which prose wraps; 0 means that it does not.
 	Width int
 	// Concise leaves out progress.

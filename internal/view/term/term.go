@@ -110,7 +110,7 @@ func Wrap(text string, width int) string {
 		}
 		column := 0
 		for i, word := range strings.Split(line, " ") {
-			n := utf8.RuneCountInString(strings.TrimSuffix(word, "\n"))
+			n := Width(strings.TrimSuffix(word, "\n"))
 			if i > 0 && column+1+n > width {
 				b.WriteString("\n")
 				column = 0
