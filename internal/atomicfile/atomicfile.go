@@ -36,8 +36,7 @@ func (d Disk) Write(path string, data []byte) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return os.WriteFile(path, data, 0o600)
 	}
-	dir := filepath.Dir(path)
-	f, err := os.CreateTemp(dir, "."+filepath.Base(path)+".*.tmp")
+	f, err := tempBeside(path)
 	if err != nil {
 		return err
 	}
@@ -48,7 +47,28 @@ func (d Disk) Write(path string, data []byte) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(f.Name()))
 	}
-	return d.SyncDir(dir)
+	return d.SyncDir(filepath.Dir(path))
+}
+
+// CheckWritable returns the error that Write would most likely have, and leaves the file as it is.
+func CheckWritable(path string) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return syscall.EISDIR
+	} else if err == nil && !info.Mode().IsRegular() {
+		return nil
+	}
+	f, err := tempBeside(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Close(), os.Remove(f.Name()))
+}
+
+func tempBeside(path string) (*os.File, error) {
+	return os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
 }
 
 // SyncDir makes the creation, renaming and removal of the files in dir durable.

@@ -78,11 +78,8 @@ func (c *invocation) applyPlan(op *operation, p *plan.Plan, parallelism int) (re
 	if op.storage, op.store, err = c.destination(op.storage, op.store, p.Prior); err != nil {
 		return result, err
 	}
-	if !isLocal(op.storage) && c.backupPath != "" && c.backupPath != "-" {
-		if err := backUpRemote(op.store, c.backupPath); err != nil {
-			return result, err
-		}
-		c.backupPath = "" // A later round must not replace it.
+	if err := c.prepareApplyBackup(op.storage, op.store); err != nil {
+		return result, err
 	}
 	recorder, err := state.NewRecorder(c.ctx, op.store, p.Prior)
 	if err != nil {

@@ -19,52 +19,69 @@ func setBackup(storage backend.Storage, path string) {
 	}
 }
 
-// keepBackup keeps the present state at path, or else under the present time. A local state's is
-// made by the next write. The store is nil if the state cannot be read.
+// keepBackup keeps the present state at path, or else under the present time. A local state's is made by
+// the next write, and only a remote state's can be turned off with "-". The store is nil if the state cannot be read.
 func (c *invocation) keepBackup(storage backend.Storage, store *state.Store, path string) error {
-	// The backup is a copy of the file, which must first have what is only in the journal.
-	if store != nil && store.Recovered() {
-		setBackup(storage, "-")
-		if err := store.Save(c.ctx, store.State()); err != nil {
-			return err
-		}
+	file, isFile := storage.(*local.File)
+	if !isFile && path == "-" {
+		return nil
 	}
 	if path == "" || path == "-" {
 		path = timedName(storage, ".backup")
 	}
-	if file, ok := storage.(*local.File); ok {
-		file.Backup = path
+	if !isFile {
+		return c.backUpRemote(storage, store, path)
+	}
+	// The backup is a copy of the file, which must first have what is only in the journal.
+	if store != nil && store.Recovered() {
+		file.Backup = ""
+		if err := store.Save(c.ctx, store.State()); err != nil {
+			return err
+		}
+	}
+	file.Backup = path
+	return nil
+}
+
+// prepareApplyBackup finds a fault of -backup before any object changes.
+func (c *invocation) prepareApplyBackup(storage backend.Storage, store *state.Store) error {
+	path := c.backupPath
+	switch {
+	case path == "" || path == "-" || !store.Exists():
 		return nil
+	case isLocal(storage):
+		return backupFailure(path, atomicfile.CheckWritable(path))
 	}
-	if store != nil {
-		return backUpRemote(store, path)
-	}
-	contents, err := storage.Read(c.ctx)
-	if err != nil {
-		c.warnf("No backup was made", "%s.", err)
+	c.backupPath = "" // A later round must not replace it.
+	return c.backUpRemote(storage, store, path)
+}
+
+func (c *invocation) backUpRemote(storage backend.Storage, store *state.Store, path string) (err error) {
+	var contents backend.Contents
+	if store == nil {
+		if contents, err = storage.Read(c.ctx); err != nil {
+			c.warnf("No backup was made", "%s.", err)
+		}
+	} else if store.Exists() {
+		if contents.State, err = state.Encode(store.State()); err != nil {
+			return err
+		}
 	}
 	if len(contents.State) == 0 {
 		return nil
 	}
-	return writeBackup(path, contents.State)
+	if err := atomicfile.Write(path, contents.State); err != nil {
+		return backupFailure(path, err)
+	}
+	c.remark("The former state, with its secrets, is kept in %s.", path)
+	return nil
 }
 
-func backUpRemote(store *state.Store, path string) error {
-	if !store.Exists() {
+func backupFailure(path string, err error) error {
+	if err == nil {
 		return nil
 	}
-	data, err := state.Encode(store.State())
-	if err != nil {
-		return err
-	}
-	return writeBackup(path, data)
-}
-
-func writeBackup(path string, data []byte) error {
-	if err := atomicfile.Write(path, data); err != nil {
-		return failf("The backup cannot be written", "%s. Nothing was changed; name another file with -backup.", err)
-	}
-	return nil
+	return failf("The backup cannot be written", "%s: %s. Nothing was changed; name another file with -backup.", path, err)
 }
 
 // timedName returns a new path beside a local state, or in the working folder for a remote one.

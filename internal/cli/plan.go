@@ -110,8 +110,8 @@ func definePlan(f *flags) action {
 		if err != nil {
 			return err
 		}
-		if *out != "" && isPartOf(op.storage, *out) {
-			return failf("Invalid -out", "%s is the state. Name another file.", *out)
+		if *out != "" && (isPartOf(op.storage, *out) || holdsResults(*out)) {
+			return failf("Invalid -out", "%s is a state or its journal. Name another file.", *out)
 		}
 		if *out != "" && slices.ContainsFunc(op.tree.Module.Files, func(name string) bool { return sameFile(*out, name) }) {
 			return failf("Invalid -out", "%s is a part of the configuration. Name another file.", *out)

@@ -29,8 +29,8 @@ func (c *invocation) rescue(unsaved *state.UnsavedError) error {
 	pathIn := func(dir string) string { return unusedPath(filepath.Join(dir, rescueStem), rescueSuffix) }
 	for _, dir := range c.rescueDirs() {
 		if path := pathIn(dir); atomicfile.Write(path, data) == nil {
-			return failf(summary, "%s.\n\nThe state is in %s, and the next run in this folder uses it. If this folder will not last, "+
-				"as on a CI machine, keep that file. To store it from anywhere, before any other run:\n\n  loam state push %[2]s", unsaved, path)
+			return failf(summary, "%s.\n\nThe state is in %s, and the next run in this folder uses it, unless another has written the state by then. "+
+				"If this folder will not last, as on a CI machine, keep that file. To store it from anywhere, before any other run:\n\n  loam state push %[2]s", unsaved, path)
 		}
 	}
 	if unsaved.Journalled {

@@ -53,7 +53,12 @@ func (c *invocation) saveEdit(storage backend.Storage, store *state.Store, next 
 	if err != nil {
 		return err
 	}
-	if err := c.keepBackup(storage, store, c.backupPath); err != nil {
+	path := c.backupPath
+	// The peers leave no copy of a remote state in the folder, so that is done unasked only if objects are forgotten.
+	if !isLocal(storage) && len(next.Objects) >= len(store.State().Objects) {
+		path = cmp.Or(path, "-")
+	}
+	if err := c.keepBackup(storage, store, path); err != nil {
 		return err
 	}
 	return store.Save(c.ctx, next)
@@ -119,7 +124,7 @@ func defineStatePush(f *flags) action {
 	f.variables()
 	return func(c *invocation, operands []string) error {
 		c.input = false
-		pushed, err := c.readStateFile(operands[0])
+		pushed, data, err := c.readStateFile(operands[0])
 		if err != nil {
 			return err
 		}
@@ -135,7 +140,7 @@ func defineStatePush(f *flags) action {
 			return err
 		}
 		if store != nil && !*force {
-			if err := checkSuccessor(store.State(), pushed); err != nil {
+			if err := cmp.Or(store.CheckRescued(data), checkSuccessor(store.State(), pushed)); err != nil {
 				return failf("The state was not pushed", "%s. Check that it is the right file; to push it all the same, add -force.", err)
 			}
 		}
@@ -150,7 +155,7 @@ func defineStatePush(f *flags) action {
 }
 
 // readStateFile reads stdin if the path is "-".
-func (c *invocation) readStateFile(path string) (*state.State, error) {
+func (c *invocation) readStateFile(path string) (*state.State, []byte, error) {
 	data, err := interruptible(c.ctx, func() ([]byte, error) {
 		if path == "-" {
 			return io.ReadAll(c.stdin)
@@ -162,9 +167,9 @@ func (c *invocation) readStateFile(path string) (*state.State, error) {
 		s, err = state.Decode(data)
 	}
 	if err != nil {
-		return nil, failf("The state cannot be read", "%s: %s.", path, err)
+		return nil, nil, failf("The state cannot be read", "%s: %s.", path, err)
 	}
-	return s, nil
+	return s, data, nil
 }
 
 func checkSuccessor(stored, pushed *state.State) error {

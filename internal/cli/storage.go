@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/loam/loam/internal/backend"
 	"github.com/loam/loam/internal/backend/local"
@@ -86,11 +89,19 @@ func (c *invocation) lockState(storage backend.Storage, operation string) (*stat
 		return nil, err
 	}
 	store, err := c.openStore(storage)
-	if err == nil && store.Recovered() && c.lock {
+	if err != nil {
+		return nil, err
+	}
+	strays := store.Strays()
+	for _, file := range slices.Sorted(maps.Keys(strays)) {
+		c.warnf("A state that could not be saved is not used", "%s has the lineage of this state, but was meant for %s. "+
+			"If that is this state at another address, store it first with \"loam state push\". Then move it out of the folder.", file, strays[file])
+	}
+	if store.Recovered() && c.lock {
 		c.warnf("An earlier apply did not finish", "%s has results that %s lacks. Loam uses them, and adds them to the state "+
 			"when it next writes it. Until then, Terraform and OpenTofu do not see them.", store.RecoveredFrom(), storage)
 	}
-	return store, err
+	return store, nil
 }
 
 // destination returns what receives a changed state: the place that was read, or a copy of it at -state-out.
@@ -117,6 +128,16 @@ func (c *invocation) destination(source backend.Storage, store *state.Store, nex
 // isPartOf reports whether a path is a local state or its journal.
 func isPartOf(storage backend.Storage, path string) bool {
 	return isLocal(storage) && (sameFile(path, storage.String()) || sameFile(path, storage.String()+".journal"))
+}
+
+// holdsResults reports whether a path is an existing state or journal, of any workspace.
+func holdsResults(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	data, _ := os.ReadFile(path) // What cannot be read is not Loam's.
+	_, err := state.Decode(data)
+	return err == nil || strings.HasSuffix(path, ".journal")
 }
 
 func sameFile(a, b string) bool {

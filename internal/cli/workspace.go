@@ -128,7 +128,7 @@ func defineWorkspaceNew(f *flags) action {
 		}
 		var seed *state.State
 		if *seedPath != "" {
-			if seed, err = c.readStateFile(*seedPath); err != nil {
+			if seed, _, err = c.readStateFile(*seedPath); err != nil {
 				return err
 			}
 		}

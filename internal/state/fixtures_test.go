@@ -60,6 +60,10 @@ func TestEveryRecordOfJournalVersion1(t *testing.T) {
 	}
 }
 
+func TestJournalThatNamesItsRun(t *testing.T) {
+	wantSummary(t, open(t, withJournal(t, fixture("journal-v1-run"))).State(), "x.a?")
+}
+
 // A key that no fixture holds could be renamed unnoticed, and stored files would lose it.
 func TestFixturesHoldEveryKey(t *testing.T) {
 	var visit func(ty reflect.Type, stored []byte)
@@ -80,5 +84,5 @@ func TestFixturesHoldEveryKey(t *testing.T) {
 		}
 	}
 	visit(reflect.TypeFor[fileExtras](), slices.Concat(fixture("v4-loam1.tfstate"), fixture("v4-loam1-notes.tfstate")))
-	visit(reflect.TypeFor[record](), fixture("journal-v1-full"))
+	visit(reflect.TypeFor[record](), slices.Concat(fixture("journal-v1-full"), fixture("journal-v1-run")))
 }

@@ -42,6 +42,8 @@ type checkpoint struct {
 	Lineage string `json:"lineage"`
 	// Covers is the number of records, from the start of the journal, whose effect is in the file.
 	Covers int `json:"covers"`
+	// Run is random, and only in the first. Without it, two runs of one plan would begin their journals alike.
+	Run string `json:"run,omitempty"`
 }
 
 type recordEdit struct {

@@ -68,7 +68,7 @@ func NewRecorder(ctx context.Context, store *Store, start *State) (*Recorder, er
 	r.journal = &journalWriter{storage: store.storage, halt: r.halt}
 	r.state.Lineage = cmp.Or(start.Lineage, uuid.NewString())
 	maps.Copy(r.state.Hosts, start.Hosts)
-	r.journal.add(record{Checkpoint: &checkpoint{Digest: store.fileDigest, Lineage: r.state.Lineage}})
+	r.journal.add(record{Checkpoint: &checkpoint{Digest: store.fileDigest, Lineage: r.state.Lineage, Run: uuid.NewString()}})
 	r.change(difference(store.current, start))
 	r.stopped.Go(r.takeSnapshots)
 	return r, nil

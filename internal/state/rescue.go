@@ -66,52 +66,104 @@ type rescue struct {
 	state *State
 }
 
-func rescuesFor(storage string, files []Rescued) (found []rescue, err error) {
+// noteOf returns nil if a file is not a rescued state.
+func noteOf(data []byte) *rescueNote {
+	var f rescueFile
+	if json.Unmarshal(data, &f) != nil {
+		return nil
+	}
+	return f.Note
+}
+
+// sortRescues tells the files that are meant for the storage from those for another.
+func (s *Store) sortRescues(files []Rescued) error {
 	for _, file := range files {
-		var f rescueFile
-		if json.Unmarshal(file.Data, &f) != nil || f.Note == nil || f.Note.State != storage {
+		note := noteOf(file.Data)
+		if note == nil {
 			continue
 		}
-		s, err := Decode(file.Data)
-		if f.Note.Version > rescueVersion {
-			err = fmt.Errorf("it has version %d, and this Loam reads version %d; use a newer Loam", f.Note.Version, rescueVersion)
+		rescued, err := Decode(file.Data)
+		if note.State != s.storage.String() {
+			if err == nil {
+				s.foreign = append(s.foreign, rescue{file, *note, rescued})
+			}
+			continue
+		}
+		if note.Version > rescueVersion {
+			err = fmt.Errorf("it has version %d, and this Loam reads version %d; use a newer Loam", note.Version, rescueVersion)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s, a state that could not be saved, cannot be read: %w", file.Name, err)
+			return fmt.Errorf("%s, a state that could not be saved, cannot be read: %w", file.Name, err)
 		}
-		found = append(found, rescue{file, *f.Note, s})
+		s.rescues = append(s.rescues, rescue{file, *note, rescued})
 	}
-	return found, nil
+	return nil
+}
+
+// Strays maps each rescued state that has this lineage, and was not used, to the storage that it is meant for.
+// That may be the one at hand at a former address, or a copy of it.
+func (s *Store) Strays() map[string]string {
+	strays := map[string]string{}
+	for _, r := range s.foreign {
+		if r.state.Lineage == s.current.Lineage {
+			strays[r.Name] = r.State
+		}
+	}
+	return strays
 }
 
 // follows reports whether the storage is as the run that failed has left it.
-func (r rescue) follows(fileDigest string, journal []byte) bool {
-	first, _, whole := bytes.Cut(journal, []byte("\n"))
-	return slices.Contains(r.Follows, fileDigest) && (!whole || digest(first, []byte("\n")) == r.Journal)
+func (n *rescueNote) follows(s *Store) bool {
+	return slices.Contains(n.Follows, s.fileDigest) && (s.journalHead == "" || s.journalHead == n.Journal)
 }
 
 // checkSuperseded fails unless a state that has moved on has all that r would add.
 func (r rescue) checkSuperseded(stored *State) error {
-	var lines []string
-	for _, a := range r.state.Addrs() {
-		switch o := stored.Objects[a]; {
-		case a.Mode != addr.Managed:
-		case o == nil:
-			lines = append(lines, a.String()+" is in that file only")
-		case !sameJSON(o.Attributes, r.state.Objects[a].Attributes):
-			lines = append(lines, a.String()+" has other attributes in that file")
-		}
-	}
-	known := callsByAddr(stored.InDoubt)
-	for _, c := range r.state.InDoubt {
-		if _, ok := known[c.Addr]; !ok {
-			lines = append(lines, fmt.Sprintf("%s is in doubt: its %s has no result", c.Addr, c.Action))
-		}
-	}
-	if len(lines) == 0 {
+	lines := surplus(r.state, stored, "that file")
+	if lines == "" {
 		return nil
 	}
-	return fmt.Errorf("%s was written by something else after an apply that could not save it, and that apply's %s disagrees with it:\n\n  %s\n\n"+
+	return fmt.Errorf("%s was written by something else after an apply that could not save it, and that apply's %s disagrees with it:\n\n%s\n"+
 		"Nothing was merged. Move that file out of the folder, then check these objects, and import those that exist and are not in the state",
-		r.State, r.Name, strings.Join(lines, "\n  "))
+		r.State, r.Name, lines)
+}
+
+// CheckRescued fails if a file is a rescued state, and to store it would undo a later run. Its serial cannot show that,
+// as both runs counted on from the same one.
+func (s *Store) CheckRescued(data []byte) error {
+	note := noteOf(data)
+	if note == nil || note.follows(s) {
+		return nil
+	}
+	rescued, err := Decode(data)
+	if err != nil {
+		return err
+	}
+	if lines := surplus(s.current, rescued, "the stored state"); lines != "" {
+		return fmt.Errorf("%s was written by something else after the apply that could not save this file:\n\n%s\n"+
+			"Keep the stored state, and import the objects that only the file has", s.storage, lines)
+	}
+	return nil
+}
+
+// surplus has a line for each thing that s, which is called name, knows and other does not.
+func surplus(s, other *State, name string) string {
+	var lines strings.Builder
+	for _, a := range s.Addrs() {
+		switch o := other.Objects[a]; {
+		case a.Mode != addr.Managed:
+		case o == nil:
+			fmt.Fprintf(&lines, "  %s is in %s only\n", a, name)
+		case !sameJSON(o.Attributes, s.Objects[a].Attributes):
+			fmt.Fprintf(&lines, "  %s has other attributes in %s\n", a, name)
+		}
+	}
+	known := callsByAddr(other.InDoubt)
+	for _, c := range s.InDoubt {
+		answered := s.Objects[c.Addr] == nil && other.Objects[c.Addr] != nil
+		if _, ok := known[c.Addr]; !ok && !answered {
+			fmt.Fprintf(&lines, "  %s is in doubt: its %s has no result\n", c.Addr, c.Action)
+		}
+	}
+	return lines.String()
 }

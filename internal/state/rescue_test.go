@@ -71,6 +71,36 @@ func TestRescuedStateIsNotLaidOverAnothersJournal(t *testing.T) {
 	must(r.Close())
 }
 
+func TestRescuedStateIsNotLaidOverAnotherRunOfTheSamePlan(t *testing.T) {
+	storage := &memory.Storage{}
+	check(t, Overwrite(t.Context(), storage, stateOf("x.a")))
+	r := startRecorder(t, storage)
+	storage.Fault = func(string) error { return errors.New("it is away") }
+	wantError(t, r.Begin(Call{Addr: at("x.b"), Action: "create"}), "away")
+	_, err := r.Close()
+	unsaved, _ := errors.AsType[*UnsavedError](err)
+
+	storage.Fault = nil
+	r = startRecorder(t, storage)
+	create(t, r, "x.b")
+	wantSummary(t, must(Open(t.Context(), storage.Crash(), Rescued{Name: "errored", Data: must(unsaved.Encode())})).State(), "x.a x.b")
+	must(r.Close())
+}
+
+func TestRescuedStateMayBePushedUnlessThatUndoesALaterRun(t *testing.T) {
+	storage, data := failedRun(t, "append", "write")
+	check(t, open(t, storage).CheckRescued(data))
+	must(startRecorder(t, storage).Close())
+	check(t, open(t, storage).CheckRescued(data))
+
+	r := startRecorder(t, storage)
+	create(t, r, "x.d")
+	wantError(t, open(t, storage.Crash()).CheckRescued(data), "x.d is in the stored state only")
+	must(r.Close())
+	wantError(t, open(t, storage).CheckRescued(data), "x.d is in the stored state only")
+	check(t, open(t, storage).CheckRescued(must(Encode(stateOf("x.a")))))
+}
+
 func TestRescuedStateVersion1(t *testing.T) {
 	with := func(old, replacement string) (*Store, error) {
 		data := bytes.Replace(fixture("rescue-v1.tfstate"), []byte(old), []byte(replacement), 1)

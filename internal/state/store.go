@@ -25,10 +25,12 @@ type Store struct {
 	fileDigest, digest string
 	exists             bool
 	hasJournal         bool
+	// journalHead is the digest of the journal's first line, if that is whole.
+	journalHead string
 	// recoveredFrom names the journal or the rescued state, while that holds more than the file.
 	recoveredFrom string
-	// rescues are removed by the next write.
-	rescues []rescue
+	// rescues are removed by the next write. Those that are foreign are meant for another storage.
+	rescues, foreign []rescue
 }
 
 // Open reads the state, and replays the journal that a running or killed apply has left.
@@ -40,15 +42,18 @@ func Open(ctx context.Context, storage backend.Storage, rescued ...Rescued) (*St
 	}
 	s := &Store{storage: storage, current: New(), fileDigest: digest(c.State), hasJournal: len(c.Journal) > 0}
 	s.digest = digest([]byte(s.fileDigest), c.Journal)
+	if end := bytes.IndexByte(c.Journal, '\n'); end >= 0 {
+		s.journalHead = digest(c.Journal[:end+1])
+	}
 	if s.exists = len(bytes.TrimSpace(c.State)) > 0; s.exists {
 		if s.current, err = Decode(c.State); err != nil {
 			return nil, fmt.Errorf("%s cannot be read, and was left as it is: %w", storage, err)
 		}
 	}
-	if s.rescues, err = rescuesFor(storage.String(), rescued); err != nil {
+	if err := s.sortRescues(rescued); err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(s.rescues, func(r rescue) bool { return r.follows(s.fileDigest, c.Journal) }); i >= 0 {
+	if i := slices.IndexFunc(s.rescues, func(r rescue) bool { return r.follows(s) }); i >= 0 {
 		r := s.rescues[i]
 		s.current, s.recoveredFrom, s.digest = r.state, r.Name, digest([]byte(s.digest), r.Data)
 	} else if err := s.recover(c); err != nil {
