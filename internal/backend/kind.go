@@ -18,6 +18,15 @@ type Host struct {
 	UserAgent string
 	// JournalDir is the folder for the journals that a backend cannot store itself.
 	JournalDir string
+	// Idle, if set, is told of a setting that does not do what it says, because the peers pass over it too.
+	Idle func(text string)
+}
+
+// NoteIdle calls Idle.
+func (h Host) NoteIdle(text string) {
+	if h.Idle != nil {
+		h.Idle(text)
+	}
 }
 
 // Path expands a leading ~ and the variables in the name of a file.

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -62,7 +64,8 @@ func (c *invocation) initBackend(cfg *configuration, opts initOptions) error {
 		return failf("-backend-config needs a backend block", `Add one to the terraform block, such as backend "local" {}.`)
 	}
 	if len(overrides) == 0 && !opts.reconfigure {
-		if _, err := c.backendFor(cfg); err == nil && (!declared.given() || fileExists(c.backendRecordPath())) {
+		if chosen, err := c.backendFor(cfg); err == nil && (!declared.given() || fileExists(c.backendRecordPath())) {
+			c.nameKeptSettings(chosen, declared)
 			return nil
 		}
 	}
@@ -90,6 +93,15 @@ func (c *invocation) initBackend(cfg *configuration, opts initOptions) error {
 	return record()
 }
 
+// nameKeptSettings matters most with a peer's record, where a setting that has left the block looks like one of -backend-config.
+func (c *invocation) nameKeptSettings(chosen, declared backendChoice) {
+	kept := slices.DeleteFunc(slices.Sorted(maps.Keys(chosen.settings)), func(name string) bool { _, ok := declared.settings[name]; return ok })
+	if len(kept) > 0 {
+		c.view().Message(fmt.Sprintf("The backend keeps these settings of an earlier init, which its block does not have: %s. To drop them, add -backend-config=\"\".",
+			strings.Join(kept, ", ")))
+	}
+}
+
 // checkReachable keeps a mistake out of the record, from where only -reconfigure would remove it.
 func (c *invocation) checkReachable(choice backendChoice) error {
 	if !choice.remote() {
@@ -115,8 +127,11 @@ func overrideSettings(declared backendChoice, overrides []string) (backendChoice
 	values := map[string]cty.Value{}
 	maps.Copy(values, declared.settings)
 	for _, override := range overrides {
-		if name, text, ok := strings.Cut(override, "="); ok {
-			name = strings.TrimSpace(name)
+		name, text, isPair := strings.Cut(override, "=")
+		if name = strings.TrimSpace(name); strings.Contains(name, "://") {
+			return declared, failf("Invalid -backend-config", "It takes NAME=VALUE or a file, and was given a URL, which is not shown. Put the setting's name before it.")
+		}
+		if isPair {
 			values[name] = overrideValue(declared.kind, name, text)
 			continue
 		}

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/loam/loam/internal/backend"
+	"github.com/loam/loam/internal/state"
 )
 
 // checkNothingLeftBehind refuses a change of backend that would hide a state.
@@ -11,7 +13,6 @@ func (c *invocation) checkNothingLeftBehind(from, to backendChoice) error {
 	if from.equal(to) {
 		return nil
 	}
-	const choices = "Take the state along with \"loam init -migrate-state\", or leave it behind with \"loam init -reconfigure\"."
 	workspaces, err := c.formerWorkspaces(from, to)
 	if err != nil {
 		return err
@@ -31,11 +32,13 @@ func (c *invocation) checkNothingLeftBehind(from, to backendChoice) error {
 		if isStored && c.succeeds(former, next) {
 			continue
 		}
-		holds := "none"
-		if isStored {
-			holds = "another state, or an older one"
+		const summary, change = "The backend has changed", "The state is in %s, and the backend now names %s, which holds "
+		if !isStored {
+			return failf(summary, change+"none. Take the state along with \"loam init -migrate-state\", or leave it behind with \"loam init -reconfigure\".", former, next)
 		}
-		return failf("The backend has changed", "The state is in %s, and the backend now names %s, which holds %s. %s", former, next, holds, choices)
+		// The peers give a state a new lineage when they move it.
+		return failf(summary, change+"another state, or one that lacks a part of it. To use that one, as when somebody has moved the state already, "+
+			"run \"loam init -reconfigure\". To REPLACE it, run \"loam init -migrate-state\".", former, next)
 	}
 	return nil
 }
@@ -52,7 +55,7 @@ func (c *invocation) formerWorkspaces(from, to backendChoice) ([]string, error) 
 		if err != nil {
 			return nil, err
 		}
-		if samePlaces(former, next) && c.holdsState(to, next) {
+		if sameNames(former, next) && c.holdsState(to, next) && !c.defaultsDiffer(former, next) {
 			return nil, nil
 		}
 	}
@@ -60,10 +63,35 @@ func (c *invocation) formerWorkspaces(from, to backendChoice) ([]string, error) 
 	if err != nil {
 		return nil, formerUnreadable(err)
 	}
+	// A remote workspace whose first apply was killed may have only a journal, and so not be listed.
+	if selected, err := c.workspace(); err == nil && !slices.Contains(workspaces, selected) {
+		if _, stored, _ := c.probe(from, selected); stored {
+			workspaces = append(workspaces, selected)
+		}
+	}
 	return workspaces, nil
 }
 
-func samePlaces(a, b backend.Backend) bool {
+func (c *invocation) defaultsDiffer(a, b backend.Backend) bool {
+	x, err1 := a.Storage(backend.DefaultWorkspace)
+	y, err2 := b.Storage(backend.DefaultWorkspace)
+	return errors.Join(err1, err2) == nil && !c.samePlace(x, y)
+}
+
+// samePlace does not go by names alone, as a server may choose the state by the user or by a header.
+func (c *invocation) samePlace(a, b backend.Storage) bool {
+	if isLocal(a) && isLocal(b) {
+		return sameFile(a.String(), b.String())
+	}
+	if a.String() != b.String() {
+		return false
+	}
+	x, err1 := state.Open(c.ctx, a)
+	y, err2 := state.Open(c.ctx, b)
+	return errors.Join(err1, err2) != nil || x.State().Lineage == y.State().Lineage
+}
+
+func sameNames(a, b backend.Backend) bool {
 	for _, workspace := range []string{backend.DefaultWorkspace, "other"} {
 		x, err1 := a.Storage(workspace)
 		y, err2 := b.Storage(workspace)
@@ -95,12 +123,38 @@ func (c *invocation) isBlank(storage backend.Storage) bool {
 
 // succeeds reports whether next holds the state that former does, or a later one.
 func (c *invocation) succeeds(former, next backend.Storage) bool {
-	if sameFile(former.String(), next.String()) {
+	if c.samePlace(former, next) {
 		return true
 	}
 	a, err1 := c.openStore(former)
 	b, err2 := c.openStore(next)
-	return errors.Join(err1, err2) == nil && checkSuccessor(a.State(), b.State()) == nil
+	return errors.Join(err1, err2) == nil && supersedes(b, a)
+}
+
+// supersedes trusts no serial over results that were never in the former state's file: a peer that moved it left them behind.
+func supersedes(next, former *state.Store) bool {
+	return checkSuccessor(former.State(), next.State()) == nil && (!former.Recovered() || next.State().Equal(former.State()))
+}
+
+// checkNotMoved keeps a saved plan from being applied to a state that a migration has left behind.
+func (c *invocation) checkNotMoved(op *operation) error {
+	recorded, _ := c.recordedBackend() // A saved plan needs no record.
+	if c.statePath != "" || recorded.equal(op.backend) {
+		return nil
+	}
+	present, stored, _ := c.probe(recorded.backendChoice, op.workspace)
+	if present == nil || sameFile(op.storage.String(), present.String()) {
+		return nil
+	}
+	if stored && op.store.Exists() {
+		if store, err := state.Open(c.ctx, present); err == nil && store.State().Lineage == op.stored.Lineage && store.State().Serial >= op.stored.Serial {
+			return failf("Saved plan is stale", "It was made for %s, and the state has moved to %s. Make a new plan.", op.storage, present)
+		}
+	}
+	if recorded.given() {
+		c.warnf("The saved plan is for another state", "Its results go to %s, and this folder is now initialised for %s.", op.storage, present)
+	}
+	return nil
 }
 
 func (c *invocation) probe(choice backendChoice, workspace string) (storage backend.Storage, stored bool, err error) {

@@ -64,14 +64,14 @@ func chooseBackend(name string, values map[string]cty.Value, at hcl.Range) (back
 }
 
 // connect returns a backend that the caller closes. It is safe for concurrent use.
-func (c *invocation) connect(ctx context.Context, choice backendChoice) (backend.Backend, error) {
+func (c *invocation) connect(ctx context.Context, choice backendChoice, idle func(text string)) (backend.Backend, error) {
 	kind, err := findBackendKind(choice.typeName(), hcl.Range{})
 	if err != nil {
 		return nil, err
 	}
 	// Credentials are renewed under this context, and results must be saved after an interrupt too.
 	b, err := kind.Open(context.WithoutCancel(ctx), choice.settings, backend.Host{
-		Getenv: func(name string) string { return c.env[name] }, UserAgent: "Loam/" + version(), JournalDir: c.dataPath("journals"),
+		Getenv: func(name string) string { return c.env[name] }, UserAgent: "Loam/" + version(), JournalDir: c.dataPath("journals"), Idle: idle,
 	})
 	if err != nil {
 		return nil, event.Errorf(choice.at, "Invalid backend settings", "The %s backend cannot be set up: %s.", kind.Name, err)
@@ -91,7 +91,12 @@ func (c *invocation) openBackend(choice backendChoice) (backend.Backend, error) 
 			return opened.Backend, nil
 		}
 	}
-	b, err := c.connect(c.ctx, choice)
+	b, err := c.connect(c.ctx, choice, func(text string) {
+		// Only a choice that comes of the block is one that the user can change.
+		if !c.errorsOnly && choice.at != (hcl.Range{}) {
+			_ = c.report(event.Warnf(choice.at, "A backend setting has no effect", "%s.", text)) // A warning is no failure.
+		}
+	})
 	if err != nil {
 		return nil, err
 	}

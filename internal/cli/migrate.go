@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/loam/loam/internal/backend"
@@ -17,6 +18,11 @@ type transfer struct {
 	store, held *state.Store
 }
 
+// done reports whether somebody has moved the state already, and has gone on with it.
+func (t transfer) done() bool {
+	return t.held != nil && t.held.State().Serial > t.store.State().Serial && supersedes(t.held, t.store)
+}
+
 // migrateState copies the state of each workspace, and then calls commit, which makes the new backend count.
 // Until then the former backend is whole, so a migration that failed can be run again.
 func (c *invocation) migrateState(from, to backendChoice, approved bool, commit func() error) error {
@@ -28,8 +34,9 @@ func (c *invocation) migrateState(from, to backendChoice, approved bool, commit 
 	if err != nil {
 		return err
 	}
-	if len(transfers) > 0 && !approved {
-		if err := c.confirm(migrationQuestion(transfers), "-force-copy"); err != nil {
+	copies := slices.DeleteFunc(slices.Clone(transfers), transfer.done)
+	if len(copies) > 0 && !approved {
+		if err := c.confirm(migrationQuestion(copies), "-force-copy"); err != nil {
 			return err
 		}
 	}
@@ -42,7 +49,7 @@ func (c *invocation) migrateState(from, to backendChoice, approved bool, commit 
 			return err
 		}
 	}
-	for _, t := range transfers {
+	for _, t := range copies {
 		if err := c.copyState(t); err != nil {
 			return failf("The state was not migrated", "%s. The former backend still counts.", err)
 		}
@@ -63,7 +70,11 @@ func (c *invocation) migrateState(from, to backendChoice, approved bool, commit 
 				return err
 			}
 		}
-		c.view().Message(fmt.Sprintf("Copied the state to %s. The former one is %s, and is no longer used.", t.target, kept))
+		outcome := "Copied the state to %s."
+		if !slices.Contains(copies, t) {
+			outcome = "%s holds a later version of the state, which was kept."
+		}
+		c.view().Message(fmt.Sprintf(outcome+" The former one is %s, and is no longer used.", t.target, kept))
 	}
 	return nil
 }
@@ -80,7 +91,7 @@ func (c *invocation) lockTransfers(from, to backendChoice, workspaces []string) 
 		if err != nil {
 			return nil, failf("The state was not migrated", "The new backend cannot take the workspace %q: %s. The former backend still counts.", name, plainText(err))
 		}
-		if !wasStored || isStored && sameFile(source.String(), target.String()) {
+		if !wasStored || isStored && c.samePlace(source, target) {
 			continue
 		}
 		t := transfer{source: source, target: target}

@@ -18,7 +18,7 @@ func (c *invocation) readRemoteState(ctx context.Context, backendType string, co
 	if err != nil {
 		return nil, errors.New(plainText(err))
 	}
-	b, err := c.connect(ctx, choice)
+	b, err := c.connect(ctx, choice, nil)
 	if err != nil {
 		return nil, errors.New(plainText(err))
 	}

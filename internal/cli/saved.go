@@ -62,6 +62,9 @@ func (c *invocation) applySaved(path string, opts plan.Options) error {
 	if err := file.CheckFresh(op.store); err != nil {
 		return failf("Saved plan is stale", "It cannot be applied, because %s. Make a new plan.", err)
 	}
+	if err := c.checkNotMoved(op); err != nil {
+		return err
+	}
 	if op.program, op.installed, err = c.compile(op.configuration, file.Plan.Prior); err != nil {
 		return err
 	}

@@ -47,6 +47,7 @@ func testKubernetesBackend(t *testing.T, params testscript.Params, variables []s
 		}})
 	})
 	t.Run("kill between chunks", plane.testKill)
+	t.Run("lock finishes a write", plane.testRepair)
 	t.Run("lost answers", plane.testLostAnswers)
 	t.Run("narrow role", plane.testNarrowRole)
 }
@@ -121,6 +122,25 @@ func (c controlPlane) testKill(t *testing.T) {
 	}
 	if names := c.kubectl(t, "get secrets --output name"); strings.Count(names, "tfstate-default-kill") != 1 {
 		t.Errorf("secrets are left:\n%s", names)
+	}
+}
+
+func (c controlPlane) testRepair(t *testing.T) {
+	dying := c.behind(t, func(w http.ResponseWriter, req *http.Request, server http.Handler) {
+		if strings.HasSuffix(req.URL.Path, "-part-1") {
+			http.Error(w, "killed", http.StatusTeapot)
+			return
+		}
+		server.ServeHTTP(w, req)
+	})
+	state, s := noise(1<<20+100), c.storage(t, "repair", nil)
+	if c.storage(t, "repair", dying).Write(t.Context(), state) == nil {
+		t.Fatal("the write was not cut short")
+	}
+	check(t, errors.Join(s.Lock(t.Context(), backend.LockInfo{ID: "next"}), s.Unlock(t.Context())))
+	names := c.kubectl(t, "get secrets --output name")
+	if got, err := s.Read(t.Context()); err != nil || !bytes.Equal(got.State, state) || strings.Contains(names, "spare-tfstate-default-repair") {
+		t.Errorf("read %d bytes and %v from\n%s", len(got.State), err, names)
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/loam/loam/internal/backend"
+	"github.com/loam/loam/internal/backend/remote"
 )
 
 // endpoint is where one kind of request goes.
@@ -54,8 +55,8 @@ type client struct {
 	header   http.Header
 }
 
-func newClient(s settings, userAgent string) (*client, error) {
-	header, err := newHeader(s, userAgent)
+func newClient(s settings, host backend.Host) (*client, error) {
+	header, err := newHeader(s, host.UserAgent)
 	if err != nil {
 		return nil, err
 	}
@@ -69,10 +70,10 @@ func newClient(s settings, userAgent string) (*client, error) {
 	r := retryablehttp.NewClient()
 	r.Logger, r.ErrorHandler = nil, retryablehttp.PassthroughErrorHandler
 	r.RetryMax, r.RetryWaitMin, r.RetryWaitMax = s.RetryMax, time.Duration(s.RetryWaitMin)*time.Second, time.Duration(s.RetryWaitMax)*time.Second
-	r.HTTPClient = &http.Client{CheckRedirect: redirect, Transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true,
-		TLSHandshakeTimeout: 30 * time.Second, IdleConnTimeout: time.Minute,
-	}}
+	transport := remote.NewTransport(host)
+	// Some servers commit a state to a repository before they answer.
+	transport.TLSClientConfig, transport.ForceAttemptHTTP2, transport.ResponseHeaderTimeout = config, true, 2*time.Minute
+	r.HTTPClient = &http.Client{CheckRedirect: redirect, Transport: transport}
 	return &client{r, header}, nil
 }
 

@@ -51,7 +51,7 @@ type server struct {
 }
 
 func open(_ context.Context, s settings, host backend.Host) (backend.Backend, error) {
-	c, clientErr := newClient(s, host.UserAgent)
+	c, clientErr := newClient(s, host)
 	update, updateErr := newEndpoint("address", s.Address, "update_method", s.UpdateMethod)
 	lock, lockErr := newEndpoint("lock_address", s.LockAddress, "lock_method", s.LockMethod)
 	unlock, unlockErr := newEndpoint("unlock_address", s.UnlockAddress, "unlock_method", s.UnlockMethod)

@@ -59,6 +59,9 @@ func open(_ context.Context, s settings, host backend.Host) (backend.Backend, er
 			return nil, fmt.Errorf("labels cannot set %s, by which states are found", key)
 		}
 	}
+	if names := len(s.kubeconfigs(host.Getenv)) > 0 && !s.InCluster; s.LoadConfigFile != nil && *s.LoadConfigFile != names {
+		host.NoteIdle("Whatever load_config_file says, a kubeconfig is read if config_path or config_paths names one, and only then, as in Terraform and OpenTofu")
+	}
 	config, err := s.restConfig(host.Getenv)
 	if err != nil {
 		return nil, err

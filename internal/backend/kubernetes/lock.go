@@ -29,7 +29,7 @@ func (s *slot) Lock(ctx context.Context, info backend.LockInfo) error {
 		return err
 	}
 	s.lockID = info.ID
-	return s.leases.change(ctx, s.leaseName(), func(lease *object) error {
+	err = s.leases.change(ctx, s.leaseName(), func(lease *object) error {
 		if lease.Spec.Holder != "" && lease.Spec.Holder != info.ID {
 			return s.lockedError(lease)
 		}
@@ -38,6 +38,10 @@ func (s *slot) Lock(ctx context.Context, info backend.LockInfo) error {
 		lease.annotate(infoAnnotation, string(description))
 		return nil
 	})
+	if err == nil {
+		s.repair(ctx)
+	}
+	return err
 }
 
 func (s *slot) CheckLock(ctx context.Context) error {

@@ -30,7 +30,7 @@ type settings struct {
 	ContextUser string   `setting:"config_context_auth_info" env:"KUBE_CTX_AUTH_INFO"`
 	ContextHost string   `setting:"config_context_cluster" env:"KUBE_CTX_CLUSTER"`
 	// LoadConfigFile is obsolete: the peers read a kubeconfig if and only if one is named.
-	LoadConfigFile bool `setting:"load_config_file"`
+	LoadConfigFile *bool `setting:"load_config_file"`
 
 	Host        string  `setting:"host" env:"KUBE_HOST"`
 	Proxy       string  `setting:"proxy_url" env:"KUBE_PROXY_URL"`
@@ -87,6 +87,16 @@ func (s settings) restConfig(getenv func(string) string) (*rest.Config, error) {
 	return c, nil
 }
 
+func (s settings) kubeconfigs(getenv func(string) string) []string {
+	switch {
+	case s.ConfigPath != "":
+		return []string{s.ConfigPath}
+	case len(s.ConfigPaths) > 0:
+		return slices.Clone(s.ConfigPaths)
+	}
+	return filepath.SplitList(getenv("KUBE_CONFIG_PATHS"))
+}
+
 // ambient takes its sources in the peers' order. Like them it never looks at KUBECONFIG, which may name another cluster.
 func (s settings) ambient(getenv func(string) string) (*rest.Config, error) {
 	if s.InCluster {
@@ -95,12 +105,7 @@ func (s settings) ambient(getenv func(string) string) (*rest.Config, error) {
 		}
 		return nil, errors.New("in_cluster_config is set, but KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not")
 	}
-	paths := slices.Clone(s.ConfigPaths)
-	if s.ConfigPath != "" {
-		paths = []string{s.ConfigPath}
-	} else if len(paths) == 0 {
-		paths = filepath.SplitList(getenv("KUBE_CONFIG_PATHS"))
-	}
+	paths := s.kubeconfigs(getenv)
 	switch {
 	case len(paths) > 0:
 	case s.Host == "":

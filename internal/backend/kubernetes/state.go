@@ -64,6 +64,20 @@ func (s *slot) get(ctx context.Context) ([]byte, error) {
 	return state, err
 }
 
+// repair finishes a write that a kill cut short, so that Terraform can read the state again.
+// Loam can read it either way, so a failure is left to the requests that follow.
+func (s *slot) repair(ctx context.Context) {
+	first, err := s.secrets.get(ctx, s.name)
+	if err != nil || first.Annotations[spareAnnotation] == "" {
+		return
+	}
+	if _, err := s.unpack(ctx, first, s.chunkName); errors.Is(err, errDamaged) {
+		if state, err := s.Get(ctx); err == nil {
+			_ = s.Put(ctx, state)
+		}
+	}
+}
+
 // checkNamespace reports one that is known to be missing. Few roles may ask.
 func (s *slot) checkNamespace(ctx context.Context) error {
 	if err := send(ctx, s.secrets.client.Get().AbsPath("/api/v1/namespaces", s.namespace), nil); kubeapi.IsMissing(err) {

@@ -46,6 +46,9 @@ type database struct {
 }
 
 func open(_ context.Context, s settings, host backend.Host) (backend.Backend, error) {
+	if spillsPassword(s.ConnStr) {
+		return nil, errUnreadable
+	}
 	config, err := pq.NewConfig(s.ConnStr) // It reads PGHOST and its kin itself.
 	if err != nil {
 		return nil, withoutValues(err)
@@ -67,8 +70,20 @@ func withoutValues(err error) error {
 	if match := harmless.FindStringSubmatch(err.Error()); match != nil {
 		return fmt.Errorf("conn_str, with the PG variables, cannot be used: %s", match[1])
 	}
-	return errors.New("conn_str cannot be read. Write it as postgres://USER:PASSWORD@HOST/DATABASE, with special characters " +
-		"percent-encoded, or as host=HOST dbname=DATABASE")
+	return errUnreadable
+}
+
+var errUnreadable = errors.New("conn_str cannot be read. Write it as postgres://USER:PASSWORD@HOST/DATABASE, with special characters " +
+	"percent-encoded, or as host=HOST dbname=DATABASE")
+
+// spillsPassword reports whether a slash or the like in a password makes the user pass for the host, and the rest for the database.
+func spillsPassword(connStr string) bool {
+	u, err := url.Parse(connStr)
+	if err != nil || u.Host == "" || u.User != nil {
+		return false
+	}
+	firstKey, _, _ := strings.Cut(u.RawQuery, "=")
+	return strings.Contains(u.EscapedPath()+firstKey+u.EscapedFragment(), "@")
 }
 
 func (d *database) qualify(name string) string {

@@ -48,7 +48,7 @@ func TestAcceptancePostgres(t *testing.T) {
 		},
 	})
 	for name, test := range map[string]func(server){
-		"reader": testReader, "skips": testSkips, "lost connection": testLostConnection,
+		"reader": testReader, "grants": testGrants, "skips": testSkips, "lost connection": testLostConnection,
 		"durable": testDurable, "stuck statement": testStuck, "wrong password": testWrongPassword,
 	} {
 		t.Run(name, func(t *testing.T) { test(server{t, s.connStr, s.admin}) })
@@ -129,6 +129,30 @@ func testReader(s server) {
 	s.fails(reader.ForceUnlock(s.Context(), held.Holder.ID), "pg_signal_backend")
 	s.ok(writer.Unlock(s.Context()))
 	s.ok(reader.Lock(s.Context(), lockInfo()))
+}
+
+func testGrants(s server) {
+	s.sql(`CREATE ROLE mate LOGIN PASSWORD 'secret'; CREATE ROLE "On looker" LOGIN PASSWORD 'secret'`)
+	for schema, shared := range map[string]bool{"team": true, "policed": false} {
+		owner := s.storage("admin", schema)
+		s.ok(owner.Write(s.Context(), []byte("state")))
+		s.sql(fmt.Sprintf(`GRANT USAGE ON SCHEMA %s TO PUBLIC; GRANT SELECT ON %[1]s.states TO mate, "On looker"; GRANT UPDATE ON %[1]s.states TO mate`, schema))
+		if !shared {
+			s.sql(`ALTER TABLE policed.states ENABLE ROW LEVEL SECURITY`)
+		}
+		s.ok(owner.AppendJournal(s.Context(), []byte("a")))
+		if !shared {
+			s.holds(s.storage("mate", schema), "", "")
+			continue
+		}
+		mate, onlooker := s.storage("mate", schema), s.storage("On%20looker", schema)
+		s.holds(mate, "state", "a")
+		s.ok(mate.AppendJournal(s.Context(), []byte("b")))
+		s.holds(onlooker, "state", "ab")
+		s.fails(onlooker.RemoveJournal(s.Context()), "permission denied")
+		s.ok(mate.RemoveJournal(s.Context()))
+		s.holds(owner, "state", "")
+	}
 }
 
 func testSkips(s server) {

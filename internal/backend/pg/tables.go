@@ -86,8 +86,21 @@ func (d *database) makeJournals(c conn) error {
 	if err := d.makeStates(c); err != nil {
 		return err
 	}
-	return create(c, `CREATE TABLE `+d.journals+` (name text, part integer, data bytea NOT NULL, PRIMARY KEY (name, part))`)
+	var grants []string
+	if err := c.scan(sameGrants, []any{d.states, d.journals}, pq.Array(&grants)); err != nil {
+		return err
+	}
+	// Statements that are sent together are one transaction.
+	return create(c, `CREATE TABLE `+d.journals+` (name text, part integer, data bytea NOT NULL, PRIMARY KEY (name, part));`+strings.Join(grants, ";"))
 }
+
+// sameGrants gives the statements that let all who read the table $1 read the table $2, and all who update it write there.
+// If policies keep a role from some states, it gives none.
+const sameGrants = `
+	SELECT array_agg(format('GRANT %s ON %s TO %s', CASE privilege_type WHEN 'SELECT' THEN 'SELECT' ELSE 'INSERT, DELETE' END, $2::text,
+		CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END))
+	FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
+	WHERE oid = $1::regclass AND NOT relrowsecurity AND privilege_type IN ('SELECT', 'UPDATE')`
 
 // create passes over what another run has created in the meantime.
 func create(c conn, statements ...string) error {

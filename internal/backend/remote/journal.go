@@ -116,11 +116,15 @@ func (j *journal) remove(ctx context.Context) error {
 	}
 	if len(numbers) > 0 {
 		j.swept = false
-		if err := j.create(ctx, voidPart, []byte("removed\n")); err != nil {
+		switch err := j.create(ctx, voidPart, []byte("removed\n")); {
+		case err == nil:
+			// The journal is void from here on, even under a policy that allows no deletes.
+			j.last = 0
+		case errors.Is(err, fs.ErrPermission):
+			// The parts may have filled a quota. A crash now leaves half a journal, which is reported and holds nothing new.
+		default:
 			return err
 		}
-		// The journal is void from here on, even under a policy that allows no deletes.
-		j.last = 0
 		if numbers = slices.DeleteFunc(numbers, func(number int) bool { return number == voidPart }); len(numbers) > 0 {
 			if err := j.parts.Delete(ctx, numbers); err != nil {
 				return err

@@ -204,6 +204,29 @@ func TestJournalStaysOnTheMachineIfTheCredentialsDoNotReachIt(t *testing.T) {
 	}
 }
 
+func TestOnlyAReaderGoesOnWithoutAJournalThatItCanListAndNotRead(t *testing.T) {
+	b := newBucket()
+	b.state, b.parts = []byte("snapshot"), map[int][]byte{1: []byte("a"), 2: []byte("b")}
+	b.failOn("get 2", fs.ErrPermission)
+	if c := read(t, b, t.TempDir()); string(c.State) != "snapshot" || c.Journal != nil {
+		t.Errorf("read %q and %q", c.State, c.Journal)
+	}
+	writer := newStorage(b, t.TempDir())
+	writer.locked = true
+	if _, err := writer.Read(t.Context()); !strings.Contains(fmt.Sprint(err), "did not finish") {
+		t.Errorf("a writer got %v", err)
+	}
+}
+
+func TestJournalThatHasFilledAQuotaCanBeRemoved(t *testing.T) {
+	b := newBucket()
+	s := run(t, b, t.TempDir(), "a", "b")
+	b.failOn("create", fs.ErrPermission)
+	if ok(t, s.RemoveJournal(t.Context())); len(b.parts) > 0 {
+		t.Errorf("%d parts are left", len(b.parts))
+	}
+}
+
 func TestJournalIsNeverSplitBetweenTwoPlaces(t *testing.T) {
 	b, dir := newBucket(), t.TempDir()
 	s := run(t, b, dir, "a")

@@ -145,6 +145,14 @@ func (s *storage) readShared(ctx context.Context) (c backend.Contents, err error
 		}
 	}
 	c.Journal, err = s.shared.read(ctx, numbers)
+	if errors.Is(err, fs.ErrPermission) {
+		// The peers' usual policy lists the whole bucket, and reads one key. Only a reader can do without the journal.
+		if s.locked {
+			return c, fmt.Errorf("an apply that did not finish has left %s, which may hold results that the state lacks: %w", s.shared.parts, err)
+		}
+		c.Journal = nil
+		return c, s.forgive(err)
+	}
 	c.JournalFault = checkComplete(numbers)
 	return c, err
 }

@@ -39,6 +39,10 @@ func open(ctx context.Context, s settings, host backend.Host) (backend.Backend, 
 	if err := s.validate(); err != nil {
 		return nil, err
 	}
+	if !s.Encrypt && s.KMSKey+s.CustomerKey != "" {
+		host.NoteIdle("The state is not encrypted with " + choose(s.KMSKey != "", "kms_key_id", "sse_customer_key (or AWS_SSE_CUSTOMER_KEY)") +
+			", which counts only with encrypt = true, as in Terraform and OpenTofu")
+	}
 	cfg, err := s.load(ctx, host)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,6 @@
 // Package httpstate is a fake server for the backend "http", after the protocol that the peers document.
-// Every path is a state, and takes GET, POST, DELETE, LOCK and UNLOCK. Like GitLab, it refuses a write whose ID is not
-// that of the lock, and lets an UNLOCK with no body release any lock.
+// Every path is a state, for each X-Tenant header, and takes GET, POST, DELETE, LOCK and UNLOCK.
+// Like GitLab, it refuses a write whose ID is not that of the lock, and lets an UNLOCK with no body release any lock.
 package httpstate
 
 import (
@@ -57,10 +57,11 @@ func (s *Server) serve(req *http.Request, body []byte) (int, []byte) {
 	if s.places == nil {
 		s.places = map[string]*place{}
 	}
-	if s.places[req.URL.Path] == nil {
-		s.places[req.URL.Path] = &place{}
+	name := req.Header.Get("X-Tenant") + req.URL.Path
+	if s.places[name] == nil {
+		s.places[name] = &place{}
 	}
-	p, sum := s.places[req.URL.Path], md5.Sum(body)
+	p, sum := s.places[name], md5.Sum(body)
 	if len(body) > 0 && req.Header.Get("Content-MD5") != base64.StdEncoding.EncodeToString(sum[:]) {
 		return http.StatusBadRequest, nil
 	}
