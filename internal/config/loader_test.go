@@ -75,7 +75,7 @@ func TestUnreadableFilesAreErrors(t *testing.T) {
 		if err := create(filepath.Join(dir, "main.tf")); err != nil {
 			t.Fatal(err)
 		}
-		if got := describeLoad(NewLoader(testOptions(dir))); got != "error: Cannot read file\n" {
+		if got := describeLoad(NewLoader(testOptions(dir))); got != "error: Cannot read file\n" && got != "error: Unreadable line endings\n" {
 			t.Errorf("%s: got %s", name, got)
 		}
 	}

@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -25,10 +24,6 @@ func parseFile(raw []byte, name string) (*hcl.File, hcl.Diagnostics) {
 	}
 	if strings.HasSuffix(name, ".json") {
 		return syntax.JSON(src, name)
-	}
-	if bytes.IndexByte(src, '\n') < 0 && bytes.IndexByte(bytes.TrimSpace(src), '\r') >= 0 {
-		// A comment would swallow the rest of such a file, and all that it declares would be destroyed.
-		return nil, unreadable(name, errors.New("its lines end with a carriage return alone; save it with LF or CRLF line endings"))
 	}
 	if file := parseInPieces(src, name, pieceSize); file != nil {
 		return file, nil

@@ -144,10 +144,7 @@ func (s *scope) evaluate(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 		ctx.Variables[root] = cty.ObjectVal(group)
 		secret = secret || ctx.Variables[root].ContainsMarked()
 	}
-	v, diags := expr.Value(ctx)
-	if err := growth.Check(v); err != nil {
-		return cty.DynamicVal, growth.Diagnose(expr.Range(), err)
-	}
+	v, diags := growth.Evaluate(expr, ctx)
 	if secret {
 		diags = withoutDetail(diags)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam/loam/internal/growth"
 	"github.com/loam/loam/internal/mark"
 )
 
@@ -50,7 +51,7 @@ func (v *Variable) IsRequired() bool { return v.Default == cty.NilVal }
 func (d *decoder) setDefault(v *Variable, attr *hcl.Attribute, at hcl.Range) {
 	if attr != nil {
 		at = attr.Expr.Range()
-		value, diags := attr.Expr.Value(nil)
+		value, diags := growth.Evaluate(attr.Expr, nil)
 		if v.isSecret() {
 			diags = withoutDetail(diags)
 		}

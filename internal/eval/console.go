@@ -58,6 +58,6 @@ func (c *Console) Eval(e hcl.Expression) (cty.Value, hcl.Diagnostics) {
 		return cty.DynamicVal, s.diags
 	}
 	v.functions[root] = v.functionsFor(root, v.functions[root])
-	value, diags := v.Root.Scope(nil, addr.Key{}).Eval(compiled)
+	value, diags := v.Root.Scope(nil, addr.Key{}).eval(compiled, true)
 	return value, append(s.diags, diags...)
 }

@@ -29,7 +29,7 @@ func (d *decoder) fail(at hcl.Range, summary, format string, args ...any) {
 
 // eval returns an unknown value after an error.
 func (d *decoder) eval(e *Expr, ctx *hcl.EvalContext) cty.Value {
-	v, diags := e.value(ctx)
+	v, diags := e.value(ctx, true)
 	if d.diags = append(d.diags, diags...); diags.HasErrors() {
 		return cty.DynamicVal
 	}

@@ -176,6 +176,7 @@ func (s site) rewriteNode(e hclsyntax.Expression) (hclsyntax.Expression, traits)
 	case *hclsyntax.TemplateJoinExpr:
 		c := *e
 		c.Tuple, out = in(s, e.Tuple), &c
+		growth.Watch(&c, meterOf)
 	case *hclsyntax.SplatExpr:
 		c := *e
 		c.Source, c.Each, out, costly = in(s, e.Source), in(s.bind(splatItem), e.Each), &c, true

@@ -91,16 +91,25 @@ func (r repetition) least() int64 {
 	return 0
 }
 
-func meterOf(ctx *hcl.EvalContext) *growth.Meter { return &scopeOf(ctx).meter }
+func meterOf(ctx *hcl.EvalContext) *growth.Meter {
+	s := scopeOf(ctx)
+	s.meter.Memo = &s.in.view.sizes
+	return &s.meter
+}
 
-// value evaluates e, and refuses a result that is past a limit.
-func (e *Expr) value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+// value evaluates e, and refuses a result that is past a limit. One that is written goes to a provider or to the user.
+func (e *Expr) value(ctx *hcl.EvalContext, written bool) (cty.Value, hcl.Diagnostics) {
 	v, diags := e.syntax.Value(ctx)
-	switch e.syntax.(type) {
-	case *refExpr, *indexExpr, *hclsyntax.LiteralValueExpr, *hclsyntax.ForExpr, *keyedLoop:
-		return v, diags // It was checked when it was made.
+	check := (*growth.Memo).Check
+	if written {
+		check = (*growth.Memo).CheckWritten
+	} else {
+		switch e.syntax.(type) {
+		case *refExpr, *indexExpr, *hclsyntax.LiteralValueExpr, *hclsyntax.ForExpr, *keyedLoop:
+			return v, diags // It was checked when it was made.
+		}
 	}
-	if err := growth.Check(v); err != nil {
+	if err := check(&scopeOf(ctx).in.view.sizes, v); err != nil {
 		return cty.DynamicVal, append(growth.Diagnose(e.Range(), err), diags...)
 	}
 	return v, diags

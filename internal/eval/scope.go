@@ -60,8 +60,10 @@ func scopeOf(ctx *hcl.EvalContext) *Scope {
 }
 
 // Eval returns the value of an expression.
-func (s *Scope) Eval(e *Expr) (cty.Value, hcl.Diagnostics) {
-	v, diags := e.value(s.ctx)
+func (s *Scope) Eval(e *Expr) (cty.Value, hcl.Diagnostics) { return s.eval(e, false) }
+
+func (s *Scope) eval(e *Expr, written bool) (cty.Value, hcl.Diagnostics) {
+	v, diags := e.value(s.ctx, written)
 	if diags = s.finish(diags); diags.HasErrors() {
 		return cty.DynamicVal, diags
 	}

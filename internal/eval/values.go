@@ -134,7 +134,7 @@ func (in *Instance) output(n *Node) (cty.Value, hcl.Diagnostics) {
 	if diags.HasErrors() {
 		return cty.DynamicVal, diags
 	}
-	v, valueDiags := s.Eval(n.expr)
+	v, valueDiags := s.eval(n.expr, in.Parent == nil)
 	if diags = append(diags, valueDiags...); diags.HasErrors() {
 		return v, diags
 	}

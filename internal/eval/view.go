@@ -12,6 +12,7 @@ import (
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/config"
 	"github.com/loam/loam/internal/funcs"
+	"github.com/loam/loam/internal/growth"
 )
 
 // Source gives the value of a resource instance, with marks. If it has none, the value is unknown.
@@ -42,6 +43,7 @@ type View struct {
 	opts      Options
 	functions map[*Module]map[string]function.Function
 	census    census
+	sizes     growth.Memo
 
 	mu          sync.Mutex
 	connections map[addr.ProviderConfig]*connection

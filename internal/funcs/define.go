@@ -51,10 +51,18 @@ func tryText(name string, f func(string) (string, error)) function.Function {
 	return typed(cty.String, params{param(name, cty.String)}, func(args []cty.Value) (cty.Value, error) {
 		s, err := f(args[0].AsString())
 		if err != nil {
-			return cty.NilVal, function.NewArgError(0, err)
+			return cty.NilVal, blame(0, err)
 		}
 		return cty.StringVal(s), nil
 	})
+}
+
+// blame makes err the fault of an argument, unless it is about a limit: an ArgError hides what it wraps.
+func blame(i int, err error) error {
+	if growth.IsLimit(err) {
+		return err
+	}
+	return function.NewArgError(i, err)
 }
 
 // text defines a function from one string to another.
@@ -85,11 +93,13 @@ func guardWith(f function.Function, foresee forecast) function.Function {
 		openRest = new(open(*rest))
 	}
 	return untyped(openFixed, openRest, func(args []cty.Value) (cty.Value, error) {
-		if err := growth.Check(args...); err != nil {
-			return cty.NilVal, err
-		}
 		converted := slices.Clone(args)
 		for i, arg := range args {
+			if arg.Type() == cty.Number {
+				if err := growth.Check(arg); err != nil {
+					return cty.NilVal, err
+				}
+			}
 			p := rest
 			if i < len(fixed) {
 				p = &fixed[i]

@@ -80,9 +80,9 @@ func (o Options) readFile(path string) ([]byte, error) {
 }
 
 func readBounded(r io.Reader) ([]byte, error) {
-	b, err := io.ReadAll(io.LimitReader(r, growth.MaxString+1))
-	if len(b) > growth.MaxString {
-		return nil, growth.ErrString
+	b, err := io.ReadAll(io.LimitReader(r, growth.MaxFile+1))
+	if len(b) > growth.MaxFile {
+		return nil, growth.ErrFile
 	}
 	return b, err
 }

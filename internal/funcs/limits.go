@@ -1,6 +1,7 @@
 package funcs
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"strconv"
@@ -11,9 +12,9 @@ import (
 	"github.com/loam/loam/internal/growth"
 )
 
-// A forecast refuses a call whose result would be past a limit, before it is made. Every call has its arguments
-// checked, so only a function whose result can be many times their size needs one. The arguments are
-// converted, but may be null, unknown or marked.
+// A forecast refuses a call whose result would be past a limit, before it is made. Every expression has its
+// value checked, so only a function that can take many times the memory of its arguments needs one.
+// The arguments are converted, but may be null, unknown or marked.
 type forecast func(args []cty.Value) error
 
 func forecastFor(name string) forecast {
@@ -25,7 +26,7 @@ func forecastFor(name string) forecast {
 	case "setproduct":
 		return forecastProduct
 	case "split":
-		return func(args []cty.Value) error { return atMostLength(strings.Count(textOf(args[1]), textOf(args[0]))) }
+		return func(args []cty.Value) error { return atMostMade(strings.Count(textOf(args[1]), textOf(args[0]))) }
 	case "regexall":
 		return forecastMatches
 	case "csvdecode":
@@ -35,7 +36,11 @@ func forecastFor(name string) forecast {
 	case "indent":
 		return forecastIndent
 	case "join":
-		return func(args []cty.Value) error { return atMostText(len(textOf(args[0])), totalLength(args[1:])) }
+		return func(args []cty.Value) error {
+			return cmp.Or(atMostText(len(textOf(args[0])), totalLength(args[1:])), growth.CheckJoined(args))
+		}
+	case "jsonencode", "yamlencode":
+		return growth.CheckJoined
 	case "replace":
 		return forecastReplace
 	case "parseint":
@@ -78,9 +83,17 @@ func atMostLength(n int) error {
 	return nil
 }
 
+func atMostMade(n int) error {
+	if n > growth.MaxMade {
+		return growth.ErrMade
+	}
+	return nil
+}
+
+// atMostText bounds the text that a function adds to what it is given.
 func atMostText(size, times int) error {
-	if times > 0 && size > growth.MaxString/times {
-		return growth.ErrString
+	if times > 0 && size > growth.MaxJoined/times {
+		return growth.ErrJoined
 	}
 	return nil
 }
@@ -104,26 +117,23 @@ func flatLength(v cty.Value) (n int) {
 func forecastProduct(args []cty.Value) error {
 	n := 1
 	for _, arg := range args {
-		n = min(n*lengthOf(arg), growth.MaxLength+1)
+		n = min(n*lengthOf(arg), growth.MaxMade+1)
 	}
-	if n <= growth.MaxLength && n*len(args) > growth.MaxElements {
-		return growth.ErrElements
-	}
-	return atMostLength(n)
+	return atMostMade(n * len(args))
 }
 
-// countMatches counts those of a pattern in s, up to one more than a list may hold.
-func countMatches(pattern, s string) int {
+// matchesIn returns where a pattern is in s, up to one more time than MaxLength.
+func matchesIn(pattern, s string) [][]int {
 	re, err := regexp.Compile(pattern)
 	if err != nil {
-		return 0 // The function says what is wrong with it.
+		return nil // The function says what is wrong with it.
 	}
-	return len(re.FindAllStringIndex(s, growth.MaxLength+1))
+	return re.FindAllStringIndex(s, growth.MaxLength+1)
 }
 
 func forecastMatches(args []cty.Value) error {
 	if s := textOf(args[1]); len(s) > growth.MaxLength {
-		return atMostLength(countMatches(textOf(args[0]), s))
+		return atMostLength(len(matchesIn(textOf(args[0]), s)))
 	}
 	return nil
 }
@@ -132,10 +142,7 @@ func forecastCSV(args []cty.Value) error {
 	s := textOf(args[0])
 	header, _, _ := strings.Cut(s, "\n")
 	rows := strings.Count(s, "\n")
-	if min(rows*(1+strings.Count(header, ",")), rows+strings.Count(s, ",")) > growth.MaxElements {
-		return growth.ErrElements
-	}
-	return atMostLength(rows)
+	return atMostMade(min(rows*(1+strings.Count(header, ",")), rows+strings.Count(s, ",")))
 }
 
 // forecastFormat adds up the widths and precisions of the verbs, and the text that a verb such as %[1]s repeats.
@@ -146,7 +153,7 @@ func forecastFormat(args []cty.Value, perElement bool) error {
 			rows = max(rows, lengthOf(arg))
 		}
 	}
-	size := len(layout) + longest*(1+strings.Count(layout, "%["))
+	size := longest * max(0, strings.Count(layout, "%[")-1)
 	for rest, more := layout, true; more; {
 		if _, rest, more = strings.Cut(rest, "%"); strings.HasPrefix(rest, "%") {
 			rest = rest[1:]
@@ -155,10 +162,13 @@ func forecastFormat(args []cty.Value, perElement bool) error {
 		flags := rest[:len(rest)-len(strings.TrimLeft(rest, "+-# .0123456789"))]
 		for digits := range strings.FieldsFuncSeq(flags, func(r rune) bool { return r < '0' }) {
 			n, _ := strconv.Atoi(digits) // One that is out of range gives the largest.
-			size += min(n, growth.MaxString+1)
+			size += min(n, growth.MaxJoined+1)
 		}
 	}
-	if rows > 1 && size <= growth.MaxString && size*rows >= growth.MaxText {
+	if !perElement {
+		return cmp.Or(atMostText(size, 1), growth.CheckJoined(args))
+	}
+	if size+len(layout)+longest > growth.MaxText/rows {
 		return growth.ErrText
 	}
 	return atMostText(size, 1)
@@ -179,15 +189,19 @@ func forecastReplace(args []cty.Value) error {
 	if !isPattern {
 		return atMostText(len(with)-len(old), strings.Count(s, old))
 	}
-	// The groups that one $ stands for are no longer than s, over all matches.
-	if err := atMostText(len(s), strings.Count(with, "$")); err != nil || atMostText(len(with), len(s)+1) == nil {
-		return err
+	everywhere := atMostText(len(with), len(s)+1)
+	if everywhere == nil {
+		return nil
 	}
-	n := countMatches(pattern, s)
-	if n > growth.MaxLength {
-		n = len(s) + 1
+	found, matched := matchesIn(pattern, s), 0
+	if len(found) > growth.MaxLength {
+		return everywhere
 	}
-	return atMostText(len(with), n)
+	for _, at := range found {
+		matched += at[1] - at[0]
+	}
+	// The group that a $ stands for is no longer than its match.
+	return cmp.Or(atMostText(len(with), len(found)), atMostText(matched, strings.Count(with, "$")-1))
 }
 
 // forecastParseInt keeps out the digits that would take minutes to read.

@@ -19,8 +19,8 @@ func forecastJSON(s string) error {
 		case ']', '}':
 			depth--
 		case ',':
-			if elements++; elements > growth.MaxElements {
-				return growth.ErrElements
+			if elements++; elements > growth.MaxMade {
+				return growth.ErrMade
 			}
 		case '"':
 			for i++; i < len(s) && s[i] != '"'; i++ {
@@ -48,8 +48,8 @@ func forecastYAML(s string) error {
 	switch e := extentOf(&document, map[*yaml.Node]extent{}); {
 	case e.depth > growth.MaxDepth+1: // The document is a level too.
 		return growth.ErrDepth
-	case e.elements > growth.MaxElements:
-		return growth.ErrElements
+	case e.elements > growth.MaxMade:
+		return growth.ErrMade
 	}
 	return nil
 }
@@ -87,7 +87,7 @@ func extentOf(n *yaml.Node, anchors map[*yaml.Node]extent) (e extent) {
 		if isKey := n.Kind == yaml.MappingNode && i%2 == 0; !isKey {
 			inner.elements++
 		}
-		e = extent{min(e.elements+inner.elements, growth.MaxElements+1), max(e.depth, inner.depth+1)}
+		e = extent{min(e.elements+inner.elements, growth.MaxMade+1), max(e.depth, inner.depth+1)}
 	}
 	if n.Anchor != "" {
 		anchors[n] = e

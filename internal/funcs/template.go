@@ -58,7 +58,7 @@ func (t templates) define(ps params, load func(arg string) (src, filename string
 		}
 		src, filename, err := load(args[0].AsString())
 		if err != nil {
-			return cty.NilVal, function.NewArgError(0, err)
+			return cty.NilVal, blame(0, err)
 		}
 		vars, marks := args[1].Unmark()
 		for name := range vars.Elements() {
@@ -98,10 +98,7 @@ func (t templates) render(src, filename string, vars map[string]cty.Value) (cty.
 	ctx := t.builtins.NewChild()
 	ctx.Variables, ctx.Functions = vars, t.localFunctions(expr)
 	meter := &t.overflow.meter
-	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
-		growth.Watch(node, func(*hcl.EvalContext) *growth.Meter { return meter })
-		return nil
-	})
+	meter.WatchAll(expr)
 	result, diags := expr.Value(ctx)
 	if meter.Exceeded != nil {
 		return cty.NilVal, templateError(meter.Exceeded)

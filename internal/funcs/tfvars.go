@@ -69,12 +69,15 @@ func decodeTfvars(args []cty.Value) (cty.Value, error) {
 	attrs, diags := file.Body.JustAttributes()
 	vals := make(map[string]cty.Value, len(attrs))
 	for name, attr := range attrs {
-		v, more := attr.Expr.Value(nil)
+		v, more := growth.Evaluate(attr.Expr, nil)
 		vals[name], diags = v, append(diags, more...)
 	}
 	if diags.HasErrors() {
 		// Maps have no order, and the message must be the same in every run.
 		slices.SortFunc(diags, func(a, b *hcl.Diagnostic) int { return a.Subject.Start.Byte - b.Subject.Start.Byte })
+		if limit := growth.Cause(diags); limit != nil {
+			return cty.NilVal, limit
+		}
 		return cty.NilVal, function.NewArgError(0, diags)
 	}
 	return cty.ObjectVal(vals), nil

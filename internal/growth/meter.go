@@ -2,6 +2,7 @@ package growth
 
 import (
 	"cmp"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -12,16 +13,19 @@ import (
 type Meter struct {
 	// Exceeded is set once a limit is passed.
 	Exceeded hcl.Diagnostics
+	// Memo may be nil.
+	Memo *Memo
 
-	held          size
-	turns, blocks int
+	held                size // What the loops and templates under way have so far.
+	joined              size // What the innermost template has.
+	made, turns, blocks int
 	// nesting counts the loops whose turn is under way, and outermost is the first of those.
 	nesting   int
 	outermost progress
 }
 
 // progress is how far a loop has come, and what the meter read at its start.
-type progress struct{ begun, length, turns, elements int }
+type progress struct{ begun, length, turns, made int }
 
 // Blocks counts the blocks that a dynamic block is about to make, and reports whether it may.
 func (m *Meter) Blocks(n int, at hcl.Range) bool {
@@ -31,25 +35,65 @@ func (m *Meter) Blocks(n int, at hcl.Range) bool {
 	return m.Exceeded == nil
 }
 
-// Watch makes a loop or a template report to the meter that find returns, by wrapping its parts in place.
-// It leaves other nodes alone.
-func Watch(node hclsyntax.Node, find func(*hcl.EvalContext) *Meter) {
-	wrap := func(e hclsyntax.Expression, as role) hclsyntax.Expression {
-		if _, literal := e.(*hclsyntax.LiteralValueExpr); e == nil || literal && as == text {
-			return e
+// Evaluate returns the value of an expression, within the limits. Nothing else may use its syntax tree meanwhile.
+func Evaluate(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	var m Meter
+	if native, ok := expr.(hclsyntax.Expression); ok {
+		defer m.WatchAll(native)()
+	}
+	v, diags := expr.Value(ctx)
+	if m.Exceeded != nil {
+		return cty.DynamicVal, m.Exceeded
+	}
+	if err := Check(v); err != nil {
+		return cty.DynamicVal, Diagnose(expr.Range(), err)
+	}
+	return v, diags
+}
+
+// WatchAll makes every loop and template in expr report to m, until undo is called.
+func (m *Meter) WatchAll(expr hclsyntax.Expression) (undo func()) {
+	var wrapped []*hclsyntax.Expression
+	find := func(*hcl.EvalContext) *Meter { return m }
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		wrapped = append(wrapped, Watch(node, find)...)
+		return nil
+	})
+	return func() {
+		for _, place := range wrapped {
+			*place = (*place).(*part).Expression
 		}
-		return &part{hclsyntax.ParenthesesExpr{Expression: e, SrcRange: e.Range()}, find, as, false}
+	}
+}
+
+// Watch makes a loop or a template report to the meter that find returns, by wrapping its parts in place.
+// It returns those places, and leaves other nodes alone.
+func Watch(node hclsyntax.Node, find func(*hcl.EvalContext) *Meter) (wrapped []*hclsyntax.Expression) {
+	wrap := func(place *hclsyntax.Expression, as role) {
+		if e := *place; e != nil {
+			*place = &part{hclsyntax.ParenthesesExpr{Expression: e, SrcRange: e.Range()}, find, as, false}
+			wrapped = append(wrapped, place)
+		}
 	}
 	switch e := node.(type) {
 	case *hclsyntax.ForExpr:
-		e.CollExpr, e.ValExpr = wrap(e.CollExpr, collection), wrap(e.ValExpr, element)
-		e.KeyExpr, e.CondExpr = wrap(e.KeyExpr, selector), wrap(e.CondExpr, selector)
+		wrap(&e.CollExpr, collection)
+		wrap(&e.ValExpr, element)
+		wrap(&e.KeyExpr, selector)
+		wrap(&e.CondExpr, selector)
 		cmp.Or(e.CondExpr, e.ValExpr).(*part).eachTurn = true
+	case *hclsyntax.TemplateJoinExpr:
+		wrap(&e.Tuple, firstText)
 	case *hclsyntax.TemplateExpr:
+		as := firstText
 		for i, p := range e.Parts {
-			e.Parts[i] = wrap(p, text)
+			if _, literal := p.(*hclsyntax.LiteralValueExpr); !literal {
+				wrap(&e.Parts[i], as)
+				as = moreText
+			}
 		}
 	}
+	return wrapped
 }
 
 // role is what a part is to its loop or template.
@@ -59,7 +103,8 @@ const (
 	collection role = iota
 	element
 	selector // A key or a condition.
-	text
+	firstText
+	moreText
 )
 
 // part stands in parentheses, so that a walk of the tree still visits the expression.
@@ -76,8 +121,7 @@ func (p *part) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if m.Exceeded != nil {
 		return cty.DynamicVal, nil
 	}
-	before := m.held
-	nesting := m.nesting
+	held, joined, made, nesting := m.held, m.joined, m.made, m.nesting
 	if p.eachTurn && nesting == 0 {
 		m.outermost.begun++
 	}
@@ -85,10 +129,10 @@ func (p *part) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		m.nesting++
 	}
 	v, diags := p.Expression.Value(ctx)
-	m.nesting = nesting
-	m.held = before // What was made on the way is garbage, or a part of v.
+	inside := m.made - made
+	m.held, m.joined, m.made, m.nesting = held, joined, made, nesting // What was made on the way is garbage, or a part of v.
 	if m.Exceeded == nil {
-		if err := m.count(v, p.role); err != nil {
+		if err := m.count(v, p.role, inside); err != nil {
 			m.Exceeded = Diagnose(p.SrcRange, err)
 		}
 	}
@@ -98,38 +142,52 @@ func (p *part) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	return v, diags
 }
 
-func (m *Meter) count(v cty.Value, as role) error {
-	switch as {
-	case collection:
+// count takes the value of a part, and how many elements the loops inside that part made.
+func (m *Meter) count(v cty.Value, as role, inside int) error {
+	if as == collection {
 		if v, _ = v.Unmark(); v.Type() != cty.NilType && v.IsKnown() && !v.IsNull() && v.CanIterateElements() {
 			return m.beginLoop(v.LengthInt())
 		}
 		return nil
-	case element:
-		if m.held.elements++; m.held.elements > MaxElements {
-			return ErrElements
-		}
-	case selector, text:
 	}
-	return m.held.add(v, 0)
+	s, err := m.Memo.measure(v)
+	if err != nil {
+		return err
+	}
+	switch as {
+	case element:
+		s.elements++
+		if m.made += min(1+inside, s.elements); m.made > MaxMade {
+			return ErrMade
+		}
+	case firstText, moreText:
+		if as == firstText {
+			m.joined = size{}
+		}
+		if err := cmp.Or(m.joined.add(s), m.joined.checkJoined()); err != nil {
+			return err
+		}
+	case collection, selector:
+	}
+	return m.held.add(s)
 }
 
 func (m *Meter) beginLoop(length int) error {
 	if m.turns += length; m.nesting == 0 {
-		m.outermost = progress{length: length, turns: m.turns, elements: m.held.elements}
+		m.outermost = progress{length: length, turns: m.turns, made: m.made}
 	}
 	switch o := m.outermost; {
 	case m.turns > maxTurns || o.isHopeless(m.turns-o.turns, maxTurns):
 		return errTurns
-	case o.isHopeless(m.held.elements-o.elements, MaxElements):
-		return ErrElements
+	case o.isHopeless(m.made-o.made, MaxMade):
+		return ErrMade
 	}
 	return nil
 }
 
 // isHopeless reports whether a loop has used much, and at that pace would use several times the limit.
-// It spares the half minute and the gigabytes that it takes to reach the limit itself.
+// It spares the minutes and the gigabytes that it takes to reach the limit itself.
 func (p progress) isHopeless(used, limit int) bool {
-	const much, several = 1_000_000, 5
+	const much, several = 1_000_000, 3
 	return used > much && used/max(p.begun, 1)*p.length > several*limit
 }

@@ -19,8 +19,8 @@ const (
 	maxErrors         = 10
 )
 
-// Exceeded is the Extra of a diagnostic about a limit.
-type Exceeded struct{}
+// Exceeded is the Extra of a diagnostic about a limit. It gives the place and the reason, as a clause.
+type Exceeded string
 
 type lexer func(src []byte, filename string, start hcl.Pos) (hclsyntax.Tokens, hcl.Diagnostics)
 
@@ -38,7 +38,7 @@ func check(lex lexer, src []byte, name string, start hcl.Pos) hcl.Diagnostics {
 		tokens, _ := lex(src[:sample], name, start)
 		tokens = certain(tokens)
 		if i := slices.IndexFunc(tokens, isGarbage); i >= 0 {
-			return refuse("Invalid character", name, tokens[i].Range.Start.Line, "a character that the language does not use. Check that this is the right file.")
+			return refuse("Invalid character", name, tokens[i].Range.Start.Line, "a character that the language does not use. Check that this is the right file")
 		}
 		if diags := checkTokens(tokens, name); diags != nil {
 			return diags
@@ -184,15 +184,16 @@ func countAny(src []byte, chars string) (n int) {
 
 func tooDeep(name string, line int) hcl.Diagnostics {
 	return refuse("Expression is nested too deeply", name, line,
-		fmt.Sprintf("more than %d levels of brackets or %d operators in one expression. Split it into local values.", maxNesting, maxOperators))
+		fmt.Sprintf("more than %d levels of brackets or %d operators in one expression. Split it into local values", maxNesting, maxOperators))
 }
 
 func outOfRange(name string, line int) hcl.Diagnostics {
 	return refuse("Number is out of range", name, line,
-		fmt.Sprintf("a number whose exponent has more than %d digits. If it is meant as text, put it in quotes.", maxExponentDigits))
+		fmt.Sprintf("a number whose exponent has more than %d digits. If it is meant as text, put it in quotes", maxExponentDigits))
 }
 
 // refuse gives no subject, because a snippet of such a line could fill the screen.
 func refuse(summary, name string, line int, what string) hcl.Diagnostics {
-	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: summary, Detail: fmt.Sprintf("%s:%d has %s", name, line, what), Extra: Exceeded{}}}
+	reason := fmt.Sprintf("%s:%d has %s", name, line, what)
+	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: summary, Detail: reason + ".", Extra: Exceeded(reason)}}
 }

@@ -93,3 +93,15 @@ func TestErrorsAreFew(t *testing.T) {
 		t.Errorf("%d diagnostics", len(diags))
 	}
 }
+
+func TestAFileOfCarriageReturnsIsNotTakenForAComment(t *testing.T) {
+	if _, diags := Config([]byte("# note\ra = 1\r"), "a", hcl.InitialPos); summary(diags) != "Unreadable line endings" {
+		t.Errorf("got %v", diags)
+	}
+}
+
+func TestFaultyJSONHasOneError(t *testing.T) {
+	if _, diags := JSON([]byte(`{"a": 1,}`), "a"); len(diags) != 1 || summary(diags) != "Trailing comma in object" {
+		t.Errorf("got %v", diags)
+	}
+}

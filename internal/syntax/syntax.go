@@ -3,6 +3,8 @@
 package syntax
 
 import (
+	"bytes"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	hcljson "github.com/hashicorp/hcl/v2/json"
@@ -10,6 +12,13 @@ import (
 
 // Config parses a file in native syntax. After errors the file may be partial or nil.
 func Config(src []byte, name string, start hcl.Pos) (*hcl.File, hcl.Diagnostics) {
+	if bytes.IndexByte(src, '\n') < 0 && bytes.IndexByte(bytes.TrimSpace(src), '\r') >= 0 {
+		// A comment would swallow the rest of such a file, and all that it declares would be taken to be gone.
+		return nil, hcl.Diagnostics{{
+			Severity: hcl.DiagError, Summary: "Unreadable line endings",
+			Detail: "The lines of " + name + " end with a carriage return alone. Save it with LF or CRLF line endings.",
+		}}
+	}
 	if diags := check(hclsyntax.LexConfig, src, name, start); diags != nil {
 		return nil, diags
 	}
@@ -21,7 +30,8 @@ func JSON(src []byte, name string) (*hcl.File, hcl.Diagnostics) {
 	if diags := checkJSON(src, name); diags != nil {
 		return nil, diags
 	}
-	return firstErrors(hcljson.Parse(src, name))
+	file, diags := hcljson.Parse(src, name)
+	return file, diags[:min(len(diags), 1)] // The others follow from the first, and mislead.
 }
 
 // Expression parses one expression. After errors it may be partial or nil.
