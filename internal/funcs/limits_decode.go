@@ -6,31 +6,15 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/loam/loam/internal/growth"
+	"github.com/loam/loam/internal/syntax"
 )
 
 func forecastJSON(s string) error {
-	depth, elements := 0, 0
-	for i := 0; i < len(s); i++ {
-		switch s[i] {
-		case '[', '{':
-			if depth++; depth > growth.MaxDepth {
-				return growth.ErrDepth
-			}
-		case ']', '}':
-			depth--
-		case ',':
-			if elements++; elements > growth.MaxMade {
-				return growth.ErrMade
-			}
-		case '"':
-			for i++; i < len(s) && s[i] != '"'; i++ {
-				if s[i] == '\\' {
-					i++
-				}
-			}
-		}
+	depth, commas := syntax.Extent(s)
+	if depth > growth.MaxDepth {
+		return growth.ErrDepth
 	}
-	return nil
+	return atMostMade(commas)
 }
 
 // forecastYAML reads a document that may be deep, or have aliases, with a parser that expands none and bounds its depth.

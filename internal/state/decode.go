@@ -12,6 +12,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/loam/loam/internal/addr"
+	"github.com/loam/loam/internal/syntax"
 	"github.com/loam/loam/internal/textfile"
 )
 
@@ -278,6 +279,10 @@ func decodeOutput(f fileOutput) (_ Output, err error) {
 			err = errors.New("its type is malformed")
 		}
 	}()
+	// go-cty takes memory by the square of the depth. A type has two brackets for each level of a value.
+	if depth, _ := syntax.Extent([]byte(f.Type)); depth > 2*syntax.MaxNesting+1 {
+		return Output{}, errors.New("its type is nested too deeply")
+	}
 	ty, err := ctyjson.UnmarshalType(f.Type)
 	if err != nil {
 		return Output{}, fmt.Errorf("its type is malformed: %w", err)

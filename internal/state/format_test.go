@@ -119,3 +119,11 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestAnOutputOfAVeryDeepTypeIsRefused(t *testing.T) {
+	const n = 9000
+	ty := strings.Repeat(`["list",`, n) + `"string"` + strings.Repeat("]", n)
+	if _, err := decodeOutput(fileOutput{Type: []byte(ty), Value: []byte("null")}); err == nil || !strings.Contains(err.Error(), "too deeply") {
+		t.Errorf("got %.100v", err)
+	}
+}

@@ -12,7 +12,8 @@ import (
 
 // The limits lie far above real use. docs/limits.md lists them.
 const (
-	maxNesting   = 1000
+	// MaxNesting is the most brackets inside each other.
+	MaxNesting   = 1000
 	maxOperators = 10_000
 	// maxExponentDigits bounds numbers such as 1e999999999, which take hours to compare or to write out.
 	maxExponentDigits = 4
@@ -44,7 +45,7 @@ func check(lex lexer, src []byte, name string, start hcl.Pos) hcl.Diagnostics {
 			return diags
 		}
 	}
-	if countAny(src, "([{") <= maxNesting && countAny(src, "+-*/%!?&|<>=") <= maxOperators && !hasLongExponent(src) {
+	if countAny(src, "([{") <= MaxNesting && countAny(src, "+-*/%!?&|<>=") <= maxOperators && !hasLongExponent(src) {
 		return nil
 	}
 	tokens, _ := lex(src, name, start) // The parser reports these errors.
@@ -113,7 +114,7 @@ func checkTokens(tokens hclsyntax.Tokens, name string) hcl.Diagnostics {
 				return outOfRange(name, t.Range.Start.Line)
 			}
 		}
-		if len(levels)-2 > maxNesting || levels[len(levels)-1].operators > maxOperators {
+		if len(levels)-2 > MaxNesting || levels[len(levels)-1].operators > maxOperators {
 			return tooDeep(name, t.Range.Start.Line)
 		}
 	}
@@ -128,7 +129,7 @@ func checkJSON(src []byte, name string) hcl.Diagnostics {
 		case '\n':
 			line++
 		case '[', '{':
-			if depth++; depth > maxNesting {
+			if depth++; depth > MaxNesting {
 				return tooDeep(name, line)
 			}
 		case ']', '}':
@@ -139,13 +140,9 @@ func checkJSON(src []byte, name string) hcl.Diagnostics {
 			}
 		case '"':
 			start := i
-			for i++; i < len(src) && src[i] != '"' && src[i] >= ' '; i++ {
-				if src[i] == '\\' {
-					i++
-				}
-			}
+			i = endOfString(src, i)
 			var text string
-			if i-start > maxNesting && i < len(src) && json.Unmarshal(src[start:i+1], &text) == nil {
+			if i-start > MaxNesting && i < len(src) && json.Unmarshal(src[start:i+1], &text) == nil {
 				if diags := check(hclsyntax.LexTemplate, []byte(text), name, hcl.Pos{Line: line, Column: 1}); diags != nil {
 					return diags
 				}
@@ -184,7 +181,7 @@ func countAny(src []byte, chars string) (n int) {
 
 func tooDeep(name string, line int) hcl.Diagnostics {
 	return refuse("Expression is nested too deeply", name, line,
-		fmt.Sprintf("more than %d levels of brackets or %d operators in one expression. Split it into local values", maxNesting, maxOperators))
+		fmt.Sprintf("more than %d levels of brackets or %d operators in one expression. Split it into local values", MaxNesting, maxOperators))
 }
 
 func outOfRange(name string, line int) hcl.Diagnostics {

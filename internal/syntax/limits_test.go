@@ -26,7 +26,7 @@ func everywhere(expr string) map[string]hcl.Diagnostics {
 }
 
 func TestNesting(t *testing.T) {
-	const n, m = maxNesting + 1, maxOperators + 1
+	const n, m = MaxNesting + 1, maxOperators + 1
 	repeat := strings.Repeat
 	for expr, refused := range map[string]bool{
 		repeat("[", n) + repeat("]", n):                 true,

@@ -53,6 +53,7 @@ func TestMistakesGiveTheLineAndNoToken(t *testing.T) {
 		"provider_installation {\n  network_mirror {}\n}":               "needs the argument url",
 		"provider_installation {\n  direct { include = [\"a*/b\"] }\n}": "not a pattern",
 		"provider_installation {}\nprovider_installation {}":            "only one",
+		"# it's \"odd\na = " + strings.Repeat("[", 1001):                "nested too deeply",
 	} {
 		if _, diags := load(t, text); !diags.HasErrors() || !strings.Contains(diags.Error(), want) || strings.Contains(diags.Error(), "hidden") {
 			t.Errorf("%q: got %v, want %q", text, diags, want)

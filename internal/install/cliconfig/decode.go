@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam/loam/internal/addr"
+	"github.com/loam/loam/internal/syntax"
 )
 
 // setting is a block or an argument. HCL 1 does not tell them apart, nor labels from nested blocks.
@@ -37,6 +38,9 @@ func (c *Config) decode(src []byte, path string, env Env) (diags hcl.Diagnostics
 			diags = hcl.Diagnostics{d.diagnostic(hcl.DiagError, 0, "this is neither valid HCL nor valid JSON")}
 		}
 	}()
+	if depth, _ := syntax.Extent(src); depth > syntax.MaxNesting {
+		return hcl.Diagnostics{d.diagnostic(hcl.DiagError, 0, "its brackets are nested too deeply; check that this is the right file")}
+	}
 	file, err := hcl1.ParseBytes(src)
 	if err != nil {
 		line := 0
