@@ -22,6 +22,11 @@ func (c *invocation) checkNothingLeftBehind(from, to backendChoice) error {
 		if err != nil {
 			return formerUnreadable(err)
 		}
+		if !wasStored {
+			if err := c.checkNotEmptied(former, to, name); err != nil {
+				return err
+			}
+		}
 		if !wasStored || c.isBlank(former) {
 			continue
 		}
@@ -41,6 +46,21 @@ func (c *invocation) checkNothingLeftBehind(from, to backendChoice) error {
 			"run \"loam init -reconfigure\". To REPLACE it, run \"loam init -migrate-state\".", former, next)
 	}
 	return nil
+}
+
+// checkNotEmptied reports an empty file beside a backup that holds objects.
+// The peers leave one when they move a state, so it is no loss if the new place has one.
+func (c *invocation) checkNotEmptied(former backend.Storage, to backendChoice, workspace string) error {
+	if !isLocal(former) {
+		return nil
+	}
+	_, err := c.openStore(former)
+	if err != nil {
+		if _, moved, _ := c.probe(to, workspace); moved {
+			return nil
+		}
+	}
+	return err
 }
 
 // formerWorkspaces returns those whose state may have to move. There are none if a remote
@@ -143,15 +163,21 @@ func (c *invocation) checkNotMoved(op *operation) error {
 		return nil
 	}
 	present, stored, _ := c.probe(recorded.backendChoice, op.workspace)
-	if present == nil || sameFile(op.storage.String(), present.String()) {
+	if present == nil {
 		return nil
 	}
-	if stored && op.store.Exists() {
-		if store, err := state.Open(c.ctx, present); err == nil && store.State().Lineage == op.stored.Lineage && store.State().Serial >= op.stored.Serial {
-			return failf("Saved plan is stale", "It was made for %s, and the state has moved to %s. Make a new plan.", op.storage, present)
+	var there *state.State
+	if stored {
+		if store, err := state.Open(c.ctx, present); err == nil {
+			there = store.State()
 		}
 	}
-	if recorded.given() {
+	related := there != nil && there.Lineage == op.stored.Lineage
+	switch {
+	case sameFile(op.storage.String(), present.String()) && (there == nil || related):
+	case related && op.store.Exists() && there.Serial >= op.stored.Serial:
+		return failf("Saved plan is stale", "It was made for %s, and the state has moved to %s. Make a new plan.", op.storage, present)
+	case recorded.given():
 		c.warnf("The saved plan is for another state", "Its results go to %s, and this folder is now initialised for %s.", op.storage, present)
 	}
 	return nil

@@ -39,6 +39,10 @@ func (c *invocation) acquire(storage backend.Storage, operation string) error {
 	remedy := "The lock keeps two runs from changing one state. To wait for it, add -lock-timeout=5m."
 	if held.Holder != nil && !isLocal(storage) {
 		remedy += " If you are sure that its holder no longer runs, release it with:\n\n  loam force-unlock " + shellWord(held.Holder.ID)
+		if operation == migrationLock {
+			remedy += "\n\nThat acts on the selected workspace of the former backend. For another workspace, set TF_WORKSPACE. " +
+				"For the new backend, run it in a copy of this folder, after \"loam init -reconfigure\"."
+		}
 	}
 	return failf("The state cannot be locked", "%s\n\n%s", err, remedy)
 }
@@ -74,11 +78,24 @@ func who() string {
 	return host
 }
 
+// storageToUnlock does not mind a backend block that has changed, as the lock may be what stops the migration.
+func (c *invocation) storageToUnlock() (backend.Storage, error) {
+	recorded, err := c.recordedBackend()
+	if err != nil || !recorded.remote() {
+		return c.currentStorage()
+	}
+	workspace, err := c.workspace()
+	if err != nil {
+		return nil, err
+	}
+	return c.storageIn(recorded.backendChoice, workspace)
+}
+
 func defineForceUnlock(f *flags) action {
 	force := f.Bool("force", false, "Do not ask for approval")
 	f.variables()
 	return func(c *invocation, operands []string) error {
-		storage, err := c.currentStorage()
+		storage, err := c.storageToUnlock()
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,8 @@ import (
 	"github.com/loam/loam/internal/state"
 )
 
+const migrationLock = "migration"
+
 // transfer is the state of one workspace on its way to another backend. Both places are locked.
 type transfer struct {
 	source, target backend.Storage
@@ -81,7 +83,6 @@ func (c *invocation) migrateState(from, to backendChoice, approved bool, commit 
 
 // lockTransfers leaves out the workspaces that have no state, or keep their file.
 func (c *invocation) lockTransfers(from, to backendChoice, workspaces []string) (transfers []transfer, err error) {
-	const operation = "migration"
 	for _, name := range workspaces {
 		source, wasStored, err := c.probe(from, name)
 		if err != nil {
@@ -91,14 +92,19 @@ func (c *invocation) lockTransfers(from, to backendChoice, workspaces []string) 
 		if err != nil {
 			return nil, failf("The state was not migrated", "The new backend cannot take the workspace %q: %s. The former backend still counts.", name, plainText(err))
 		}
+		if !wasStored {
+			if err := c.checkNotEmptied(source, to, name); err != nil {
+				return nil, err
+			}
+		}
 		if !wasStored || isStored && c.samePlace(source, target) {
 			continue
 		}
 		t := transfer{source: source, target: target}
-		if t.store, err = c.lockState(source, operation); err != nil {
+		if t.store, err = c.lockState(source, migrationLock); err != nil {
 			return nil, err
 		}
-		if t.held, err = c.lockTarget(target, isStored, operation); err != nil {
+		if t.held, err = c.lockTarget(target, isStored); err != nil {
 			return nil, err
 		}
 		// A state that holds nothing, as the peers leave one, is no reason to replace another.
@@ -111,12 +117,12 @@ func (c *invocation) lockTransfers(from, to backendChoice, workspaces []string) 
 }
 
 // lockTarget returns nil if the place holds no state.
-func (c *invocation) lockTarget(target backend.Storage, isStored bool, operation string) (*state.Store, error) {
+func (c *invocation) lockTarget(target backend.Storage, isStored bool) (*state.Store, error) {
 	// An empty local file beside its backup is what the peers leave when they migrate away from it.
 	if !isStored && isLocal(target) {
-		return nil, c.acquire(target, operation)
+		return nil, c.acquire(target, migrationLock)
 	}
-	store, err := c.lockState(target, operation)
+	store, err := c.lockState(target, migrationLock)
 	if err != nil || !store.Exists() {
 		return nil, err
 	}

@@ -48,6 +48,7 @@ func testKubernetesBackend(t *testing.T, params testscript.Params, variables []s
 	})
 	t.Run("kill between chunks", plane.testKill)
 	t.Run("lock finishes a write", plane.testRepair)
+	t.Run("quota", plane.testQuota)
 	t.Run("lost answers", plane.testLostAnswers)
 	t.Run("narrow role", plane.testNarrowRole)
 }
@@ -141,6 +142,23 @@ func (c controlPlane) testRepair(t *testing.T) {
 	names := c.kubectl(t, "get secrets --output name")
 	if got, err := s.Read(t.Context()); err != nil || !bytes.Equal(got.State, state) || strings.Contains(names, "spare-tfstate-default-repair") {
 		t.Errorf("read %d bytes and %v from\n%s", len(got.State), err, names)
+	}
+}
+
+func (c controlPlane) testQuota(t *testing.T) {
+	var made atomic.Int32
+	s := c.storage(t, "quota", c.behind(t, func(w http.ResponseWriter, req *http.Request, server http.Handler) {
+		if req.Method == http.MethodPost && made.Add(1) > 3 {
+			http.Error(w, "exceeded quota", http.StatusForbidden)
+			return
+		}
+		server.ServeHTTP(w, req)
+	}))
+	for s.AppendJournal(t.Context(), []byte("journal")) == nil && made.Load() <= 3 {
+	}
+	check(t, errors.Join(s.Write(t.Context(), []byte("state")), s.RemoveJournal(t.Context())))
+	if got, err := s.Read(t.Context()); err != nil || string(got.State) != "state" || len(got.Journal) > 0 {
+		t.Errorf("read %q, %v", got, err)
 	}
 }
 

@@ -104,7 +104,7 @@ func (s *Store) recover(c backend.Contents) error {
 	}
 	if len(lost) > 0 {
 		return fmt.Errorf("%s was written by something else after an apply that did not finish, and %s disagrees with it:\n\n  %s\n\n"+
-			"Nothing was merged. Run \"loam state drop-journal\", which keeps a copy. Then check these objects, and import those that exist and are not in the state; the copy has their attributes",
+			"Nothing was merged. Run \"loam state drop-journal\", which keeps a copy, in the configuration that owns this state. Then check these objects, and import those that exist and are not in the state; the copy has their attributes",
 			s.storage, c.JournalName, strings.Join(lost, "\n  "))
 	}
 	return nil

@@ -53,6 +53,11 @@ func (p parts) Get(ctx context.Context, number int) ([]byte, error) {
 }
 
 func (p parts) Create(ctx context.Context, number int, data []byte) error {
+	if number == 1 {
+		if err := p.slot.reserve(ctx); err != nil {
+			return classify(err)
+		}
+	}
 	secret := p.slot.secrets.blank(p.prefix() + remote.PartName(number))
 	secret.Labels, secret.Data = p.slot.labelsFor(p.slot.ownSelector(journalLabel)), map[string][]byte{journalKey: data}
 	return classify(p.slot.secrets.save(ctx, secret))

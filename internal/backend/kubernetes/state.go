@@ -78,6 +78,19 @@ func (s *slot) repair(ctx context.Context) {
 	}
 }
 
+// reserve makes the first secret, empty, so that a journal which fills a quota leaves room for the state.
+func (s *slot) reserve(ctx context.Context) error {
+	first, err := s.secrets.get(ctx, s.name)
+	if err != nil || first.exists() {
+		return err
+	}
+	first.label(s.labelsFor(s.selector()))
+	if err := s.secrets.save(ctx, first); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return nil
+}
+
 // checkNamespace reports one that is known to be missing. Few roles may ask.
 func (s *slot) checkNamespace(ctx context.Context) error {
 	if err := send(ctx, s.secrets.client.Get().AbsPath("/api/v1/namespaces", s.namespace), nil); kubeapi.IsMissing(err) {
