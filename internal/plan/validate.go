@@ -43,6 +43,11 @@ func validate(ctx context.Context, prog *eval.Program, parallelism int, checked 
 			continue
 		}
 		scheduler.Add(0, func(*graph.Task) bool {
+			if checked != nil && !checked[n] {
+				if results[i] = warnIfUnusable(ctx, prog, n); results[i] != nil {
+					return true
+				}
+			}
 			for _, in := range view.Instances(n.Module) {
 				if !checked[n] {
 					results[i] = validateNode(ctx, view, in, n)
@@ -59,6 +64,20 @@ func validate(ctx context.Context, prog *eval.Program, parallelism int, checked 
 		return event.Errorf(hcl.Range{}, "Interrupted", "The configuration is not fully validated.")
 	}
 	return eval.Distinct(append(slices.Concat(results...), panicked...))
+}
+
+// warnIfUnusable is for a block that a plan leaves out. If its provider does not start, that must not hold up the others.
+func warnIfUnusable(ctx context.Context, prog *eval.Program, n *eval.Node) hcl.Diagnostics {
+	if n.Kind == eval.ResourceNode {
+		n = n.Resource.Provider.Node
+	}
+	if n.Kind != eval.ProviderNode {
+		return nil
+	}
+	if _, err := prog.Pool.Any(ctx, n.Provider.Addr.Provider); err != nil {
+		return event.AsWarnings(eval.UnusableProvider(n.Provider.Addr.Provider, err))
+	}
+	return nil
 }
 
 func validateNode(ctx context.Context, view *eval.View, in *eval.Instance, n *eval.Node) hcl.Diagnostics {
