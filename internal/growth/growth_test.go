@@ -4,10 +4,12 @@ import (
 	"errors"
 	"maps"
 	"reflect"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -158,5 +160,18 @@ func TestHopelessLoops(t *testing.T) {
 		if got := c.isHopeless(c.used, maxTurns); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
+	}
+}
+
+func TestMemoKeepsNeitherItsValuesNorItsOwnerAlive(t *testing.T) {
+	type view struct {
+		sizes Memo
+		value cty.Value
+	}
+	owner := &view{value: times(1000, cty.True)}
+	_ = owner.sizes.Check(owner.value)
+	ref := weak.Make(owner)
+	if runtime.GC(); ref.Value() != nil {
+		t.Error("the owner is still there")
 	}
 }

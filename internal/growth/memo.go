@@ -54,6 +54,11 @@ func (m *Memo) store(v cty.Value, s size) {
 	if storage, id := storageOf(v); storage != nil {
 		entry := remembered{s, weak.Make(storage)}
 		m.sizes.Store(id, entry)
-		runtime.AddCleanup(storage, func(sizes *sync.Map) { sizes.CompareAndDelete(id, entry) }, &m.sizes)
+		// The memo is a part of what holds the values, which a plain pointer would keep for ever.
+		runtime.AddCleanup(storage, func(memo weak.Pointer[Memo]) {
+			if m := memo.Value(); m != nil {
+				m.sizes.CompareAndDelete(id, entry)
+			}
+		}, weak.Make(m))
 	}
 }
