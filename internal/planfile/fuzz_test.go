@@ -13,15 +13,11 @@ import (
 
 func sampleText(tb testing.TB) []byte {
 	tb.Helper()
-	stored, err := store(sample())
-	if err != nil {
+	var text bytes.Buffer
+	if err := encodeText(&text, sample()); err != nil {
 		tb.Fatal(err)
 	}
-	text, err := json.Marshal(stored)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return text
+	return text.Bytes()
 }
 
 func TestTextAfterThePlanIsRefused(t *testing.T) {

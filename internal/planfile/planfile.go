@@ -94,17 +94,15 @@ func Read(path string) (*File, error) {
 
 // Encode returns the bytes of a saved plan.
 func Encode(f *File) ([]byte, error) {
-	stored, err := store(f)
-	if err != nil {
-		return nil, fmt.Errorf("the plan cannot be encoded: %w", err)
-	}
 	out := bytes.NewBufferString(magic + strconv.Itoa(version) + "\n")
 	zipped, err := gzip.NewWriterLevel(out, gzip.BestSpeed)
 	if err != nil {
 		return nil, err
 	}
-	err = errors.Join(json.NewEncoder(zipped).Encode(stored), zipped.Close())
-	return out.Bytes(), err
+	if err := errors.Join(encodeText(zipped, f), zipped.Close()); err != nil {
+		return nil, fmt.Errorf("the plan cannot be encoded: %w", err)
+	}
+	return out.Bytes(), nil
 }
 
 // Decode is the inverse of Encode.

@@ -1,9 +1,11 @@
 package planfile
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -17,7 +19,7 @@ import (
 
 type storedFile struct {
 	File
-	Plan    storedPlan
+	Plan    storedPlan `json:",omitzero"`
 	Backend storedBackend
 	Types   []json.RawMessage
 }
@@ -34,7 +36,8 @@ type storedPlan struct {
 	// Hosts also has the providers that have no object in Prior yet.
 	Hosts    []storedHost
 	Drift    []storedChange
-	Changes  []storedChange
+	Changes  []storedChange `json:",omitempty"`
+	Steps    []plan.Step    `json:",omitempty"`
 	Outputs  []storedOutput
 	Relevant []storedAttribute
 }
@@ -47,10 +50,10 @@ type storedHost struct {
 type storedChange struct {
 	plan.Change
 	Before, After                 *value
-	BeforeIdentity, AfterIdentity *value
-	ReplacePaths                  []json.RawMessage
-	Import                        *storedImport
-	Link                          *storedLink
+	BeforeIdentity, AfterIdentity *value            `json:",omitempty"`
+	ReplacePaths                  []json.RawMessage `json:",omitempty"`
+	Import                        *storedImport     `json:",omitempty"`
+	Link                          *storedLink       `json:",omitempty"`
 }
 
 type storedLink struct {
@@ -75,7 +78,7 @@ type storedAttribute struct {
 }
 
 func convert[A, B any](list []A, f func(A) B) []B {
-	var out []B
+	out := slices.Grow([]B(nil), len(list))
 	for _, a := range list {
 		out = append(out, f(a))
 	}
@@ -90,29 +93,56 @@ func convertMap[A, B any](m map[string]A, f func(A) B) map[string]B {
 	return out
 }
 
-func store(f *File) (*storedFile, error) {
-	e := &encoder{index: map[string]int{}}
-	p := f.Plan
+// encodeText writes a storedFile. Its longest lists go first, one element at a time, as encoding/json would hold all their text.
+func encodeText(w io.Writer, f *File) error {
+	e, out, p := &encoder{index: map[string]int{}}, bufio.NewWriter(w), f.Plan
+	_, _ = out.WriteString(`{"Plan":{`) // Flush reports the errors of all writes.
+	e.note(writeList(out, "Changes", p.Changes, e.change))
+	e.note(writeList(out, "Steps", p.Steps, func(s plan.Step) plan.Step { return s }))
 	prior, err := state.Encode(p.Prior)
-	stored := &storedFile{
-		File:    *f,
-		Backend: storedBackend{f.Backend, convertMap(f.Backend.Settings, e.value)},
-		Plan: storedPlan{
-			Plan: *p, Prior: prior, Variables: convertMap(p.Variables, e.value),
-			Hosts: convert(slices.SortedFunc(maps.Keys(p.Prior.Hosts), addr.Provider.Compare), func(provider addr.Provider) storedHost {
-				return storedHost{provider, p.Prior.Hosts[provider]}
-			}),
-			Drift: convert(p.Drift, e.change), Changes: convert(p.Changes, e.change),
-			Outputs: convert(p.Outputs, func(o *plan.OutputChange) storedOutput {
-				return storedOutput{*o, e.value(o.Before), e.value(o.After)}
-			}),
-			Relevant: convert(p.Relevant, func(a plan.Attribute) storedAttribute {
-				return storedAttribute{a, state.EncodePath(a.Path)}
-			}),
-		},
+	e.note(err)
+	e.note(writeFields(out, storedPlan{
+		Plan: *p, Prior: prior, Variables: convertMap(p.Variables, e.value),
+		Hosts: convert(slices.SortedFunc(maps.Keys(p.Prior.Hosts), addr.Provider.Compare), func(provider addr.Provider) storedHost {
+			return storedHost{provider, p.Prior.Hosts[provider]}
+		}),
+		Drift: convert(p.Drift, e.change),
+		Outputs: convert(p.Outputs, func(o *plan.OutputChange) storedOutput {
+			return storedOutput{*o, e.value(o.Before), e.value(o.After)}
+		}),
+		Relevant: convert(p.Relevant, func(a plan.Attribute) storedAttribute {
+			return storedAttribute{a, state.EncodePath(a.Path)}
+		}),
+	}))
+	_ = out.WriteByte(',')
+	backend := storedBackend{f.Backend, convertMap(f.Backend.Settings, e.value)}
+	e.note(writeFields(out, storedFile{File: *f, Backend: backend, Types: e.types}))
+	return errors.Join(e.err, out.Flush())
+}
+
+// writeList writes a field and a comma, unless the list is empty.
+func writeList[A, B any](out *bufio.Writer, name string, list []A, stored func(A) B) error {
+	before, elements := `"`+name+`":[`, json.NewEncoder(out)
+	for _, element := range list {
+		_, _ = out.WriteString(before)
+		if err := elements.Encode(stored(element)); err != nil {
+			return err
+		}
+		before = ","
 	}
-	stored.Types = e.types
-	return stored, errors.Join(err, e.err)
+	if len(list) > 0 {
+		_, _ = out.WriteString("],")
+	}
+	return nil
+}
+
+// writeFields ends an open object with the fields of a struct.
+func writeFields[T storedFile | storedPlan](out *bufio.Writer, fields T) error {
+	text, err := json.Marshal(fields)
+	if err == nil {
+		_, err = out.Write(text[len("{"):])
+	}
+	return err
 }
 
 func (e *encoder) change(c *plan.Change) storedChange {
@@ -145,7 +175,7 @@ func restore(s *storedFile) (*File, error) {
 	for _, h := range s.Plan.Hosts {
 		p.Prior.Hosts[h.Provider] = h.Host
 	}
-	p.Variables = convertMap(s.Plan.Variables, d.value)
+	p.Variables, p.Steps = convertMap(s.Plan.Variables, d.value), s.Plan.Steps
 	p.Drift, p.Changes = convert(s.Plan.Drift, d.change), convert(s.Plan.Changes, d.change)
 	p.Outputs = convert(s.Plan.Outputs, func(o storedOutput) *plan.OutputChange {
 		o.OutputChange.Before, o.OutputChange.After = d.value(o.Before), d.value(o.After)

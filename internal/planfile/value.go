@@ -36,16 +36,24 @@ type encoder struct {
 	firstError
 	types []json.RawMessage
 	index map[string]int
-	// Values of one type come in runs, and comparing types is cheaper than encoding them.
-	lastType  cty.Type
-	lastIndex int
+	// Changes of one type come in runs, and comparing types is cheaper than encoding them.
+	recent [4]indexedType
+	misses int
+}
+
+type indexedType struct {
+	ty    cty.Type
+	index int
 }
 
 func (e *encoder) value(v cty.Value) *value {
 	if v.Type() == cty.NilType {
 		return nil
 	}
-	v, marks := v.UnmarkDeepWithPaths()
+	var marks []cty.PathValueMarks
+	if mark.Any(v) {
+		v, marks = v.UnmarkDeepWithPaths()
+	}
 	if len(mark.Ephemeral.Paths(marks)) > 0 {
 		e.note(errors.New("it holds an ephemeral value"))
 		return nil
@@ -56,8 +64,10 @@ func (e *encoder) value(v cty.Value) *value {
 }
 
 func (e *encoder) typeIndex(ty cty.Type) int {
-	if len(e.types) > 0 && ty.Equals(e.lastType) {
-		return e.lastIndex
+	for _, r := range e.recent[:min(e.misses, len(e.recent))] {
+		if ty.Equals(r.ty) {
+			return r.index
+		}
 	}
 	text, err := ctyjson.MarshalType(ty)
 	e.note(err)
@@ -66,7 +76,8 @@ func (e *encoder) typeIndex(ty cty.Type) int {
 		i = len(e.types)
 		e.index[string(text)], e.types = i, append(e.types, text)
 	}
-	e.lastType, e.lastIndex = ty, i
+	e.recent[e.misses%len(e.recent)] = indexedType{ty, i}
+	e.misses++
 	return i
 }
 
