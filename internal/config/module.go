@@ -125,13 +125,23 @@ func (d *decoder) finish() {
 
 func (d *decoder) validLabels(b *hcl.Block) bool {
 	for i, label := range b.Labels {
-		if !hclsyntax.ValidIdentifier(label) {
+		if !isPlainName(label) && !hclsyntax.ValidIdentifier(label) {
 			d.errorf(b.LabelRanges[i], "Invalid name", "%q cannot name this %s block. A name starts with a letter or "+
 				"an underscore, and goes on with letters, digits, underscores and dashes.", label, b.Type)
 			return false
 		}
 	}
 	return true
+}
+
+// isPlainName spares most names the lexer.
+func isPlainName(name string) bool {
+	for i, c := range []byte(name) {
+		if letter := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || c == '_'; !letter && (i == 0 || c != '-' && (c < '0' || c > '9')) {
+			return false
+		}
+	}
+	return name != ""
 }
 
 // declare returns the object that a block is to fill in: fresh in an ordinary file, the existing one

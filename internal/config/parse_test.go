@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/loam/loam/internal/syntax"
 )
@@ -35,5 +36,15 @@ func TestPiecesParseAsTheWhole(t *testing.T) {
 	}
 	if split < 500 {
 		t.Errorf("only %d files were split", split)
+	}
+}
+
+func TestPlainNamesAreIdentifiers(t *testing.T) {
+	for a := range 256 {
+		for _, name := range []string{"", string([]byte{byte(a)}), string([]byte{'a', byte(a)}), string([]byte{'_', byte(a), '0'})} {
+			if isPlainName(name) && !hclsyntax.ValidIdentifier(name) {
+				t.Errorf("%q is taken for a name", name)
+			}
+		}
 	}
 }

@@ -181,15 +181,15 @@ func (o *ordering) placeAll() bool {
 
 // sight returns a Source of the members that are placed now. It notes in a vertex those that are read.
 func (o *ordering) sight(reader *vertex) eval.Source {
-	seen := map[addr.Instance]bool{}
+	seen := map[*member]bool{}
 	reader.partners = nil
 	return func(r *eval.Resource, a addr.Instance) (cty.Value, bool) {
 		m := o.byAddr[a]
 		if m == nil || !m.placed {
 			return cty.NilVal, false
 		}
-		if !seen[a] {
-			seen[a], reader.partners = true, append(reader.partners, a)
+		if !seen[m] {
+			seen[m], reader.partners = true, append(reader.partners, a)
 		}
 		if m.shown.Type() == cty.NilType {
 			return cty.UnknownVal(r.Schema.Type), true
@@ -244,7 +244,7 @@ func (o *ordering) consider(m *member) bool {
 }
 
 func (o *ordering) place(m *member, shown cty.Value) {
-	m.placed, m.shown, m.waited, m.missing = true, shown, m.missing, nil
+	m.placed, m.shown, m.waited, m.missing, m.body = true, shown, m.missing, nil, cty.NilVal
 	o.left--
 	for _, waiter := range m.waiters {
 		if !waiter.missing[m] {

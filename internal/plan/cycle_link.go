@@ -8,7 +8,6 @@ import (
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/cycle"
-	"github.com/loam/loam/internal/eval"
 	"github.com/loam/loam/internal/event"
 	"github.com/loam/loam/internal/mark"
 	"github.com/loam/loam/internal/resource"
@@ -242,12 +241,13 @@ func (o *ordering) finish() {
 }
 
 // checkMember checks the conditions of a member against the final values of its cycle.
-func (w *walk) checkMember(v *vertex, scope *eval.Scope, a addr.Instance) bool {
+func (w *walk) checkMember(v *vertex, a addr.Instance) bool {
 	value, exists := w.value(v.node.Resource, a)
-	switch {
-	case !v.node.HasConditions() || !exists:
+	if !v.node.HasConditions() || !exists {
 		return true
-	case w.opts.Mode != Normal:
+	}
+	scope := v.in.Scope(v.node, v.key)
+	if w.opts.Mode != Normal {
 		return w.checkObserved(scope, v.node, a)
 	}
 	v.step = StepKeep

@@ -60,7 +60,7 @@ func (p *planner) relevant() []Attribute {
 		}
 		return next
 	})
-	var list []Attribute
+	list := slices.Grow([]Attribute(nil), len(found))
 	for _, key := range slices.SortedFunc(maps.Keys(found), func(a, b name) int { return cmp.Or(a.resource.Compare(b.resource), cmp.Compare(a.path, b.path)) }) {
 		list = append(list, found[key])
 	}

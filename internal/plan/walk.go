@@ -325,10 +325,10 @@ func (w *walk) instance(v *vertex) bool {
 	if !w.scope.has(a) {
 		return true
 	}
-	scope := v.in.Scope(v.node, v.key)
 	if c := v.node.Cycle; c != nil {
-		return w.then(v, func() bool { return w.checkMember(v, scope, a) }, w.ofCycle(cyclePart, c))
+		return w.then(v, func() bool { return w.checkMember(v, a) }, w.ofCycle(cyclePart, c))
 	}
+	scope := v.in.Scope(v.node, v.key)
 	config, diags := scope.Provider(v.node.Resource.Provider)
 	if !w.report.Report(a, diags) {
 		return false

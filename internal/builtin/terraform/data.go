@@ -68,7 +68,10 @@ func (b *builtin) UpgradeIdentity(_ context.Context, _ string, _ int64, stored [
 }
 
 func decodeStored(stored []byte, ty cty.Type) (cty.Value, hcl.Diagnostics) {
-	v, err := ctyjson.Unmarshal(schema.DropUnknownAttributes(stored, ty), ty)
+	v, err := ctyjson.Unmarshal(stored, ty)
+	if err != nil {
+		v, err = ctyjson.Unmarshal(schema.DropUnknownAttributes(stored, ty), ty)
+	}
 	if err != nil {
 		return cty.NilVal, kit.Failure("Unreadable object in the state", "Its attributes do not fit its type: %s.", err)
 	}
