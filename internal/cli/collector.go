@@ -9,8 +9,8 @@ import (
 // headroom returns how much garbage may pile up on a live heap before the next collection. The runtime's
 // rule, as much again, makes an ordinary run collect a dozen times on its way up, and doubles a huge one.
 func headroom(live uint64) uint64 {
-	const least, ample = 64 << 20, 1536 << 20
-	return max(least, min(live, ample-min(live, ample)), live/2)
+	const least, ample = 64 << 20, 1400 << 20
+	return max(least, min(live, ample-min(live, ample)), live/3)
 }
 
 // paceCollector sets the next collection by headroom, now and after each.
