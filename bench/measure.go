@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"syscall"
@@ -27,6 +28,11 @@ type cost struct {
 func measure(cmd *exec.Cmd, log string) (cost, string, error) {
 	// A provider that the engine does not wait for becomes our child, so its CPU time still counts.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return cost{}, "", err
+	}
+	// The kernel starts a child's peak of memory at its parent's, so that is brought down first.
+	debug.FreeOSMemory()
+	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
 		return cost{}, "", err
 	}
 	file, err := os.Create(log)

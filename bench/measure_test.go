@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,5 +32,13 @@ read line <worked`
 	}
 	if left := children(os.Getpid()); len(left) > 0 {
 		t.Errorf("processes %v are left", left)
+	}
+}
+
+func TestPeakIsNotThatOfTheBenchmark(t *testing.T) {
+	used := int64(len(bytes.Repeat([]byte{1}, 100<<20)))
+	spent, _, err := measure(exec.Command("true"), filepath.Join(t.TempDir(), "log"))
+	if err != nil || spent.peak >= used {
+		t.Errorf("got %+v and %v", spent, err)
 	}
 }
