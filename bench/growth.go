@@ -10,7 +10,7 @@ import (
 )
 
 const growthWorkloads = "flat:100000,blocks:100000,pairs:100000,modules:100000,ring:100000,hub:100000," +
-	"element:100000,length:100000,lookup:100000,depends:100000,walls:100000,chain:10000"
+	"element:100000,length:100000,lookup:100000,passed:100000,depends:100000,walls:100000,chain:10000"
 
 // growth prints what Loam needs to make, print and save a plan, and to load and print it, at three sizes a factor of ten apart.
 func (b *bench) growth(workloads []workload) error {

@@ -51,6 +51,7 @@ func All() []Shape {
 		{"element", "element(a[*].id, count.index) in every instance of b", element},
 		{"length", "length(a) in every instance of b", length},
 		{"lookup", "lookup(local.big, each.key) in every instance", lookup},
+		{"passed", "one large map given to every instance of a module", passed},
 		{"depends", "depends_on between two modules of five blocks with a large count", depends},
 		{"walls", "depends_on between two modules of many blocks", walls},
 		{"chain", "many blocks, each reading the one before", chain},

@@ -228,7 +228,9 @@ func (c *compiler) compileCall(n *Node) {
 			continue // The loader has reported it.
 		}
 		s.reader = input.unvalidated()
-		s.reader.expr = s.expr(arg.Expr)
+		if s.reader.expr = s.expr(arg.Expr); s.reader.expr.uniform {
+			s.reader.callerCell = n.Module.newCell()
+		}
 		if why := input.variable.Deprecated; why != "" {
 			c.warnf(arg.NameRange, "Deprecated variable", "The variable %q of %s is deprecated: %s", name, n, why)
 		}

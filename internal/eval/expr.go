@@ -20,6 +20,8 @@ type Expr struct {
 	syntax hclsyntax.Expression
 	refs   []*Ref
 	timely bool
+	// uniform is set if all instances of the block get the same value, whenever they ask.
+	uniform bool
 }
 
 // Range returns the expression's place in its file.
@@ -83,7 +85,7 @@ func (s site) expr(e hcl.Expression) *Expr {
 	}
 	first := len(s.reader.Refs)
 	compiled, t := s.rewrite(s.native(e))
-	return &Expr{compiled, slices.Clip(s.reader.Refs[first:]), t.timely}
+	return &Expr{compiled, slices.Clip(s.reader.Refs[first:]), t.timely, !t.ownKey && !t.volatile && !t.timely}
 }
 
 // splatItem stands in site.bound for the element of a splat. No variable can have this name.

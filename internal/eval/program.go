@@ -116,6 +116,7 @@ type Node struct {
 	conditions []*Condition
 	repeat     repetition
 	cell       int
+	callerCell int // Where the instances of a call share the value of an InputNode with a uniform expression.
 
 	outsideOnce  sync.Once
 	outside      []*Node

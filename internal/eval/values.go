@@ -44,7 +44,7 @@ func (in *Instance) computed(n *Node) (cty.Value, hcl.Diagnostics) {
 func (in *Instance) compute(n *Node) (cty.Value, hcl.Diagnostics) {
 	switch n.Kind {
 	case InputNode:
-		return in.input(n)
+		return in.sharedInput(n)
 	case ValidationNode:
 		v, diags := in.Value(n.input)
 		if diags.HasErrors() {
@@ -83,6 +83,22 @@ func markAs(v cty.Value, sensitive, ephemeral bool) cty.Value {
 		v = v.Mark(mark.Ephemeral)
 	}
 	return v
+}
+
+// sharedInput checks and converts an argument once for all the instances of a call, if they all get the same.
+func (in *Instance) sharedInput(n *Node) (cty.Value, hcl.Diagnostics) {
+	if n.expr == nil || !n.expr.uniform || n.Cycle != nil {
+		return in.input(n)
+	}
+	c := in.Parent.cell(n.callerCell)
+	c.once.Do(func() {
+		defer c.rescue(n.Range)
+		c.value, c.diags = in.input(n)
+	})
+	if len(c.diags) > 0 {
+		return in.input(n) // A message names its instance.
+	}
+	return c.value, nil
 }
 
 func (in *Instance) input(n *Node) (cty.Value, hcl.Diagnostics) {
