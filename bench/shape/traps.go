@@ -29,11 +29,11 @@ func lookup(o Options) Configuration {
 		block(`resource "terraform_data" "r"`, "for_each = local.big", "input = lookup(local.big, each.key)"))
 }
 
-// passed gives a large map to each instance of a module, whose variable has a type to convert it to.
+// passed gives a large map to each instance of a module, whose variable has a type to convert it to, as does the conditional.
 func passed(o Options) Configuration {
 	c := single(o.Size,
 		block("locals", "big = { for k in "+keys(o.Size)+` : k => { name = "value of ${k}" } }`),
-		block(`module "m"`, `source = "./unit"`, "for_each = local.big", "key = each.key", "all = local.big"))
+		block(`module "m"`, `source = "./unit"`, "for_each = true ? local.big : {}", "key = each.key", "all = local.big"))
 	c.Files["unit/main.tf"] = block(`variable "key"`) +
 		block(`variable "all"`, "type = map(object({ name = string, size = optional(number, 1) }))") +
 		block(`resource "terraform_data" "r"`, "input = var.all[var.key]")

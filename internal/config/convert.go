@@ -11,6 +11,7 @@ import (
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/growth"
+	"github.com/loam/loam/internal/retype"
 )
 
 // Convert fills in the defaults of optional attributes, then converts v to the type. Marks are kept.
@@ -24,7 +25,7 @@ func (t Type) Convert(v cty.Value) (cty.Value, error) {
 	} else if v.Type().Equals(t.Constraint) {
 		return v, nil
 	}
-	converted, err := convert.Convert(v, t.Constraint)
+	converted, err := retype.To(v, t.Constraint)
 	if err != nil {
 		return cty.UnknownVal(t.Constraint.WithoutOptionalAttributesDeep()), mismatch(v, t.Constraint, "", false)
 	}

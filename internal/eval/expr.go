@@ -153,6 +153,7 @@ func (s site) rewriteNode(e hclsyntax.Expression) (hclsyntax.Expression, traits)
 	case *hclsyntax.ConditionalExpr:
 		c := *e
 		c.Condition, c.TrueResult, c.FalseResult, out = in(s, e.Condition), in(s, e.TrueResult), in(s, e.FalseResult), &c
+		c.TrueResult, c.FalseResult = opposite(c.TrueResult, e.FalseResult), opposite(c.FalseResult, e.TrueResult)
 	case *hclsyntax.TupleConsExpr:
 		c := *e
 		c.Exprs, out = all(e.Exprs), &c

@@ -8,6 +8,8 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"github.com/loam/loam/internal/retype"
 )
 
 func isSequence(ty cty.Type) bool { return ty.IsListType() || ty.IsSetType() || ty.IsTupleType() }
@@ -144,7 +146,7 @@ func lookup(m, key cty.Value, fallback []cty.Value) (cty.Value, error) {
 	case ty.IsMapType():
 		resultType = ty.ElementType()
 		if len(fallback) > 0 {
-			v, err := convertTo(fallback[0], resultType)
+			v, err := retype.To(fallback[0], resultType)
 			if err != nil {
 				return cty.NilVal, function.NewArgErrorf(2, "must have the type of the map's elements: %s", err)
 			}

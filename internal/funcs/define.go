@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/loam/loam/internal/growth"
 	"github.com/loam/loam/internal/mark"
+	"github.com/loam/loam/internal/retype"
 )
 
 type params = []function.Parameter
@@ -71,7 +71,7 @@ func text(name string, f func(string) string) function.Function {
 }
 
 // guard wraps f so that its errors show neither a secret nor a stack trace. It also takes over
-// from HCL the conversion of collection arguments, so that convertTo can do it in linear time.
+// from HCL the conversion of collection arguments, so that retype.To can do it in linear time.
 func guard(f function.Function) function.Function { return guardWith(f, nil) }
 
 // guardWith is guard with a forecast, which may be nil.
@@ -108,7 +108,7 @@ func guardWith(f function.Function, foresee forecast) function.Function {
 				continue
 			}
 			var err error
-			if converted[i], err = convertTo(arg, p.Type); err != nil {
+			if converted[i], err = retype.To(arg, p.Type); err != nil {
 				return cty.NilVal, presentable(function.NewArgError(i, err), args)
 			}
 		}
@@ -147,29 +147,6 @@ func presentable(err error, args []cty.Value) error {
 }
 
 func isSecret(v cty.Value) bool { return mark.Sensitive.In(v) || mark.Ephemeral.In(v) }
-
-// convertTo is convert.Convert with a short cut. To make a collection of a tuple or an object, cty
-// compares the type of each element with that of every other, even when they are all the same.
-func convertTo(v cty.Value, want cty.Type) (cty.Value, error) {
-	bare, marks := v.Unmark()
-	if bare.IsKnown() && !bare.IsNull() {
-		switch ty := bare.Type(); {
-		case ty.IsTupleType() && (want.IsListType() || want.IsSetType()):
-			if elems := bare.AsValueSlice(); len(elems) > 0 && !elems[0].Type().HasDynamicTypes() && sameType(elems) {
-				v = cty.ListVal(elems).WithMarks(marks)
-			}
-		case ty.IsObjectType() && want.IsMapType():
-			if elems := bare.AsValueSlice(); len(elems) > 0 && !elems[0].Type().HasDynamicTypes() && sameType(elems) {
-				v = cty.MapVal(bare.AsValueMap()).WithMarks(marks)
-			}
-		}
-	}
-	return convert.Convert(v, want)
-}
-
-func sameType(vals []cty.Value) bool {
-	return !slices.ContainsFunc(vals, func(v cty.Value) bool { return !v.Type().Equals(vals[0].Type()) })
-}
 
 // listOf is cty.ListVal that also takes no elements.
 func listOf(elem cty.Type, vals []cty.Value) cty.Value {

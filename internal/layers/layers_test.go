@@ -16,7 +16,7 @@ const internal = "github.com/loam/loam/internal/"
 // layers lists the folders of internal, lowest first. A package may import
 // those of lower layers, and those in its own folder.
 var layers = [][]string{
-	{"addr", "atomicfile", "graph", "kubeapi", "syntax", "tether", "textfile"},
+	{"addr", "atomicfile", "graph", "kubeapi", "retype", "syntax", "tether", "textfile"},
 	{"growth", "mark"},
 	{"backend", "event", "format", "funcs", "schema"},
 	{"config", "provider", "state"},
