@@ -4,7 +4,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"log"
 	"runtime"
@@ -77,7 +76,7 @@ func (b *bench) measureLoam(c shape.Configuration, rows []*row) error {
 	}
 	// Each cold run leaves the caches full.
 	for _, r := range rows {
-		if err := errors.Join(s.remove(".cache/loam/schemas-*"), s.remove(".cache/loam/executables-*"), s.remove(".cache/loam/hashes-*")); err != nil {
+		if err := s.forget(); err != nil {
 			return err
 		}
 		if r.cold, err = s.run(b.loam, r.command); err != nil {
@@ -124,8 +123,12 @@ func (b *bench) measurePeers(c shape.Configuration, rows []*row) error {
 	return nil
 }
 
+// median takes each figure on its own, as the run with the middle CPU time may have had the longest wait.
 func median(runs []cost) cost {
-	return slices.SortedFunc(slices.Values(runs), func(a, b cost) int { return cmp.Compare(a.cpu, b.cpu) })[len(runs)/2]
+	middle := func(of func(cost) float64) cost {
+		return slices.SortedFunc(slices.Values(runs), func(a, b cost) int { return cmp.Compare(of(a), of(b)) })[len(runs)/2]
+	}
+	return cost{middle(cpuOf).cpu, middle(wallOf).wall, middle(peakOf).peak}
 }
 
 func cpuOf(c cost) float64  { return c.cpu.Seconds() }

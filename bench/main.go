@@ -5,6 +5,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -49,22 +50,14 @@ func main() {
 func run() error {
 	loam := flag.String("loam", "bin/loam", "the `binary` to measure")
 	names := flag.String("shapes", "", "the shapes to run, as NAME or NAME:SIZE with commas between (default those that have goals, and start-up)")
-	size := flag.Int("size", 1000, "the number of resource instances of a shape that is named without one")
+	size := flag.Int("size", 0, "the number of resource instances of a shape that is named without one (default 1000), or of all if none is named")
 	growth := flag.Bool("growth", false, "compare Loam with itself at a tenth and a hundredth of each size")
 	write := flag.String("write", "", "run nothing, and write each shape into a folder under `dir`")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	}
-	list := *names
-	switch {
-	case list != "":
-	case *growth:
-		list = growthWorkloads
-	default:
-		list = goalWorkloads
-	}
-	workloads, err := parseWorkloads(list, *size)
+	workloads, err := parseWorkloads(cmp.Or(*names, defaultWorkloads(*growth, *size != 0)), cmp.Or(*size, 1000))
 	if err != nil {
 		return err
 	}
@@ -85,6 +78,22 @@ func run() error {
 		}
 		return b.startUp()
 	})
+}
+
+// defaultWorkloads lists the shapes to run if none is named. With resized, it leaves out their sizes.
+func defaultWorkloads(growth, resized bool) string {
+	list := goalWorkloads
+	if growth {
+		list = growthWorkloads
+	}
+	if !resized {
+		return list
+	}
+	names := strings.Split(list, ",")
+	for i := range names {
+		names[i], _, _ = strings.Cut(names[i], ":")
+	}
+	return strings.Join(slices.Compact(names), ",")
 }
 
 func parseWorkloads(list string, size int) (workloads []workload, err error) {

@@ -76,11 +76,13 @@ func (s *session) run(engine string, c command) (cost, error) {
 	return spent, nil
 }
 
-// remove deletes what matches a pattern below the session's home.
-func (s *session) remove(pattern string) error {
-	paths, err := filepath.Glob(filepath.Join(s.home, pattern))
+// forget deletes all of Loam's caches but the installed providers, which .terraform may link to.
+func (s *session) forget() error {
+	paths, err := filepath.Glob(filepath.Join(s.home, ".cache/loam/*"))
 	for _, path := range paths {
-		err = errors.Join(err, os.RemoveAll(path))
+		if !strings.HasPrefix(filepath.Base(path), "providers-") {
+			err = errors.Join(err, os.RemoveAll(path))
+		}
 	}
 	return err
 }
