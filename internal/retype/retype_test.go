@@ -3,6 +3,7 @@ package retype
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -41,17 +42,68 @@ func TestToAgreesWithCty(t *testing.T) {
 		cty.String, cty.Number, cty.DynamicPseudoType, optional, cty.Object(map[string]cty.Type{"a": cty.DynamicPseudoType}),
 		cty.Map(cty.String), cty.List(cty.String), cty.Set(cty.DynamicPseudoType),
 	}
-	for _, v := range samples() {
-		for _, element := range elements {
+	for i, v := range samples() {
+		for j, element := range elements {
 			wants := []cty.Type{cty.Map(element)}
 			if v.Type().IsTupleType() {
 				wants = []cty.Type{cty.List(element), cty.Set(element)}
 			}
 			for _, want := range wants {
-				got, err := To(v, want)
-				expected, expectedErr := convert.Convert(v, want)
-				if (err == nil) != (expectedErr == nil) || err == nil && !got.RawEquals(expected) {
-					t.Fatalf("%#v\nto %#v\ngives %#v, %v\n  not %#v, %v", v, want, got, err, expected, expectedErr)
+				agree(t, v, want)
+				inner, innerWant := nestings[(i/2+j)%len(nestings)](v, want)
+				agree(t, inner, innerWant)
+			}
+		}
+	}
+}
+
+func agree(t *testing.T, v cty.Value, want cty.Type) {
+	t.Helper()
+	got, err := To(v, want)
+	expected, expectedErr := convert.Convert(v, want)
+	if (err == nil) != (expectedErr == nil) || err == nil && !got.RawEquals(expected) {
+		t.Fatalf("%#v\nto %#v\ngives %#v, %v\n  not %#v, %v", v, want, got, err, expected, expectedErr)
+	}
+}
+
+// nestings put a value inside a small one, and the type that it is to have inside that of the whole.
+var nestings = []func(cty.Value, cty.Type) (cty.Value, cty.Type){
+	func(v cty.Value, ty cty.Type) (cty.Value, cty.Type) {
+		return cty.ObjectVal(map[string]cty.Value{"in": v, "dropped": v, "null": cty.NullVal(v.Type())}).Mark("whole"),
+			cty.ObjectWithOptionalAttrs(map[string]cty.Type{"in": ty, "null": ty, "absent": ty}, []string{"absent"})
+	},
+	func(v cty.Value, ty cty.Type) (cty.Value, cty.Type) {
+		return cty.ObjectVal(map[string]cty.Value{"in": v, "unknown": cty.UnknownVal(v.Type())}), cty.Map(ty)
+	},
+	func(v cty.Value, ty cty.Type) (cty.Value, cty.Type) {
+		return cty.TupleVal([]cty.Value{cty.ObjectVal(map[string]cty.Value{"in": v})}), cty.List(cty.Object(map[string]cty.Type{"in": ty}))
+	},
+}
+
+func TestErrorIsAboutTheGivenValue(t *testing.T) {
+	v, want := cty.TupleVal(slices.Repeat([]cty.Value{cty.True}, few+1)), cty.List(cty.List(cty.DynamicPseudoType))
+	_, expected := convert.Convert(v, want)
+	if _, err := To(v, want); err == nil || err.Error() != expected.Error() {
+		t.Errorf("got %v, want %v", err, expected)
+	}
+}
+
+// cty's comparisons allocate nothing, so no count of work would show that it had been left to make a large collection.
+func TestNothingLargeIsLeftToCty(t *testing.T) {
+	elements := map[string]cty.Value{}
+	for i := range few + 1 {
+		elements[fmt.Sprint(i)] = []cty.Value{cty.True, cty.Zero}[i%2]
+	}
+	object := cty.ObjectVal(elements)
+	for _, c := range []struct {
+		v    cty.Value
+		want cty.Type
+	}{{object, cty.Map(cty.String)}, {cty.TupleVal(object.AsValueSlice()), cty.Set(cty.String)}} {
+		for i, nest := range nestings {
+			whole, wholeType := nest(c.v, c.want)
+			for path, part := range cty.DeepValues(prepare(whole, wholeType)) {
+				if part.RawEquals(c.v) && !path.Equals(cty.GetAttrPath("dropped")) {
+					t.Errorf("nesting %d leaves a %s at %#v", i, part.Type().FriendlyName(), path)
 				}
 			}
 		}
