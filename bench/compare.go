@@ -26,17 +26,18 @@ func goal(w workload, c command) string {
 }
 
 const (
-	// repeats is how often the short runs, Loam's warm ones and the bare client's, are made. The median counts.
-	repeats = 3
+	// rounds is how often each run is made; the median counts. All that are compared take turns
+	// within a round, because the speed of a shared machine drifts from one minute to the next.
+	rounds = 3
 	// mostPeerBlocks is the largest number of blocks that a peer is made to apply, which takes it quadratic time.
 	mostPeerBlocks = 2000
 )
 
-// row is what one command cost. A cost is zero where it was not measured.
+// row is what one command cost in each round.
 type row struct {
 	workload
 	command
-	warm, cold, tofu, terraform, bare cost
+	warm, cold, tofu, terraform, bare []cost
 	calls                             string
 }
 
@@ -57,7 +58,8 @@ func (b *bench) compare(workloads []workload) error {
 		for _, command := range commandsFor(c) {
 			rows = append(rows, &row{workload: w, command: command})
 		}
-		for _, measure := range []func(shape.Configuration, []*row) error{b.measureLoam, b.measureBare, b.measurePeers} {
+		round := []func(shape.Configuration, []*row) error{b.measureLoam, b.measureBare, b.measurePeers}
+		for _, measure := range slices.Repeat(round, rounds) {
 			if err := measure(c, rows); err != nil {
 				printComparison(all)
 				return fmt.Errorf("%s: %w", w.Name, err)
@@ -79,19 +81,13 @@ func (b *bench) measureLoam(c shape.Configuration, rows []*row) error {
 		if err := s.forget(); err != nil {
 			return err
 		}
-		if r.cold, err = s.run(b.loam, r.command); err != nil {
+		if err := s.sample(&r.cold, b.loam, r.command); err != nil {
 			return err
 		}
 	}
-	warm := make([][]cost, len(rows))
-	for range repeats {
-		for i, r := range rows {
-			spent, err := s.run(b.loam, r.command)
-			if err != nil {
-				return err
-			}
-			warm[i] = append(warm[i], spent)
-			r.warm = median(warm[i])
+	for _, r := range rows {
+		if err := s.sample(&r.warm, b.loam, r.command); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -113,7 +109,7 @@ func (b *bench) measurePeers(c shape.Configuration, rows []*row) error {
 			case r.args[0] != "plan" && c.Blocks > mostPeerBlocks:
 				_, err = s.run(b.loam, r.command)
 			default:
-				*into, err = s.run(peer, r.command)
+				err = s.sample(into, peer, r.command)
 			}
 		}
 		if err != nil {
@@ -123,8 +119,11 @@ func (b *bench) measurePeers(c shape.Configuration, rows []*row) error {
 	return nil
 }
 
-// median takes each figure on its own, as the run with the middle CPU time may have had the longest wait.
+// median takes each figure on its own, as the run with the middle CPU time may have had the longest wait. It is zero for no runs.
 func median(runs []cost) cost {
+	if len(runs) == 0 {
+		return cost{}
+	}
 	middle := func(of func(cost) float64) cost {
 		return slices.SortedFunc(slices.Values(runs), func(a, b cost) int { return cmp.Compare(of(a), of(b)) })[len(runs)/2]
 	}
@@ -144,17 +143,18 @@ func figure(digits int, value float64) string {
 }
 
 // ratio is the better peer's figure over that of ours.
-func (r *row) ratio(ours cost, of func(cost) float64) string {
-	if ours == (cost{}) {
+func (r *row) ratio(ours []cost, of func(cost) float64) string {
+	if len(ours) == 0 {
 		return "-"
 	}
-	return figure(1, min(of(r.tofu), of(r.terraform))/of(ours))
+	return figure(1, min(of(median(r.tofu)), of(median(r.terraform)))/of(median(ours)))
 }
 
 // cells returns Loam's figures, the peers' and the ratios.
 func (r *row) cells(digits int, of func(cost) float64) string {
-	return fmt.Sprintf("%s (%s) | %s | %s | %s (%s)", figure(digits, of(r.warm)), figure(digits, of(r.cold)),
-		figure(digits, of(r.tofu)), figure(digits, of(r.terraform)), r.ratio(r.warm, of), r.ratio(r.cold, of))
+	cell := func(runs []cost) string { return figure(digits, of(median(runs))) }
+	return fmt.Sprintf("%s (%s) | %s | %s | %s (%s)",
+		cell(r.warm), cell(r.cold), cell(r.tofu), cell(r.terraform), r.ratio(r.warm, of), r.ratio(r.cold, of))
 }
 
 func printComparison(rows []*row) {
@@ -162,7 +162,7 @@ func printComparison(rows []*row) {
 	fmt.Println("| Shape | Command | Loam, CPU (s) | tofu | terraform | Ratio | Goal | Limit | Bare client (s) | Calls |\n|---|---|---|---|---|---|---|---|---|---|")
 	for _, r := range rows {
 		fmt.Printf("| `%s` %d | %s | %s | %s | %s | %s | %s |\n", r.Name, r.size, r.name, r.cells(2, cpuOf),
-			goal(r.workload, r.command), r.ratio(r.bare, cpuOf), figure(2, cpuOf(r.bare)), cmp.Or(r.calls, "0"))
+			goal(r.workload, r.command), r.ratio(r.bare, cpuOf), figure(2, cpuOf(median(r.bare))), cmp.Or(r.calls, "0"))
 	}
 	fmt.Println("\n| Shape | Command | Loam, wall (s) | tofu | terraform | Ratio | Loam, memory (MB) | tofu | terraform | Ratio |\n|---|---|---|---|---|---|---|---|---|---|")
 	for _, r := range rows {

@@ -17,19 +17,21 @@ func (b *bench) growth(workloads []workload) error {
 	fmt.Println("| Shape | Instances | Command | CPU (s) | Grows | Peak memory (MB) | Grows |\n|---|---|---|---|---|---|---|")
 	for _, w := range workloads {
 		var sizes []string
-		var saved, shown []cost
+		var configurations []shape.Configuration
 		for _, size := range []int{w.size / 100, w.size / 10, w.size} {
-			c := b.generate(w.Shape, size)
-			if c.Instances == 0 {
-				continue
+			if c := b.generate(w.Shape, size); c.Instances > 0 {
+				sizes, configurations = append(sizes, fmt.Sprint(c.Instances)), append(configurations, c)
 			}
-			save, show, err := b.saveAndShow(c)
-			if err != nil {
-				return fmt.Errorf("%s at %d: %w", w.Name, size, err)
-			}
-			sizes, saved, shown = append(sizes, fmt.Sprint(c.Instances)), append(saved, save), append(shown, show)
 		}
-		for i, costs := range [][]cost{saved, shown} {
+		saved, shown := make([][]cost, len(sizes)), make([][]cost, len(sizes))
+		for range rounds {
+			for i, c := range configurations {
+				if err := b.saveAndShow(c, &saved[i], &shown[i]); err != nil {
+					return fmt.Errorf("%s at %s: %w", w.Name, sizes[i], err)
+				}
+			}
+		}
+		for i, costs := range [][][]cost{saved, shown} {
 			fmt.Printf("| `%s` | %s | `%s` | %s | %s |\n", w.Name, strings.Join(sizes, " / "), []string{"plan -out", "show"}[i],
 				series(costs, 2, cpuOf), series(costs, 0, peakOf))
 		}
@@ -37,24 +39,24 @@ func (b *bench) growth(workloads []workload) error {
 	return nil
 }
 
-func (b *bench) saveAndShow(c shape.Configuration) (save, show cost, err error) {
+func (b *bench) saveAndShow(c shape.Configuration, saved, shown *[]cost) error {
 	s, err := b.newSession(b.loam, b.mirror, c.Files)
 	if err != nil {
-		return save, show, err
+		return err
 	}
 	proof := plan(c.Instances).proof
-	if save, err = s.run(b.loam, command{args: []string{"plan", "-out=saved"}, proof: proof}); err == nil {
-		show, err = s.run(b.loam, command{args: []string{"show", "saved"}, proof: proof})
+	if err := s.sample(saved, b.loam, command{args: []string{"plan", "-out=saved"}, proof: proof}); err != nil {
+		return err
 	}
-	return save, show, err
+	return s.sample(shown, b.loam, command{args: []string{"show", "saved"}, proof: proof})
 }
 
-// series returns two cells: the figures, and the factors between them.
-func series(costs []cost, digits int, of func(cost) float64) string {
+// series returns two cells: the median of each size's runs, and the factors between them.
+func series(sizes [][]cost, digits int, of func(cost) float64) string {
 	var figures, factors []string
-	for i, c := range costs {
-		if figures = append(figures, figure(digits, of(c))); i > 0 {
-			factors = append(factors, figure(1, of(c)/of(costs[i-1])))
+	for i, runs := range sizes {
+		if figures = append(figures, figure(digits, of(median(runs)))); i > 0 {
+			factors = append(factors, figure(1, of(median(runs))/of(median(sizes[i-1]))))
 		}
 	}
 	return strings.Join(figures, " / ") + " | " + strings.Join(factors, ", ")

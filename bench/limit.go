@@ -37,18 +37,14 @@ func (b *bench) measureBare(c shape.Configuration, rows []*row) error {
 		if _, err := s.run(b.loam, r.command); err != nil {
 			return err
 		}
-		var runs []cost
-		for range repeats {
-			spent, output, err := s.measure(bare, "replay", calls)
-			if err != nil {
-				return fmt.Errorf("replaying the calls of %s: %w\n%s", r.name, err, output)
-			}
-			if r.calls = strings.TrimSpace(output); r.calls == "0" {
-				return nil // The provider is built in.
-			}
-			runs = append(runs, spent)
+		spent, output, err := s.measure(bare, "replay", calls)
+		if err != nil {
+			return fmt.Errorf("replaying the calls of %s: %w\n%s", r.name, err, output)
 		}
-		r.bare = median(runs)
+		if r.calls = strings.TrimSpace(output); r.calls == "0" {
+			return nil // The provider is built in.
+		}
+		r.bare = append(r.bare, spent)
 	}
 	return nil
 }

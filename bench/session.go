@@ -76,6 +76,13 @@ func (s *session) run(engine string, c command) (cost, error) {
 	return spent, nil
 }
 
+// sample runs a command, and adds its cost to runs.
+func (s *session) sample(runs *[]cost, engine string, c command) error {
+	spent, err := s.run(engine, c)
+	*runs = append(*runs, spent)
+	return err
+}
+
 // forget deletes all of Loam's caches but the installed providers, which .terraform may link to.
 func (s *session) forget() error {
 	paths, err := filepath.Glob(filepath.Join(s.home, ".cache/loam/*"))
