@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -137,13 +138,14 @@ func (cmd command) checkOperands(given []string) error {
 	if len(given) <= len(names) || strings.Contains(cmd.operands, "...") {
 		return nil
 	}
-	// What follows an equals sign may be a secret.
+	// What follows an equals sign may be a secret. So may a stray word, if a space has cut it off from its option.
 	switch extra, _, _ := strings.Cut(given[len(names)], "="); {
 	case strings.HasPrefix(extra, "-"):
 		return fmt.Errorf("the option %s must come before the other arguments", extra)
 	case len(names) == 0:
-		return fmt.Errorf("unexpected argument %q; to work in another folder, put -chdir=DIR before the command", extra)
+		return errors.New("unexpected argument: it takes only options. Quote a value that has spaces. " +
+			"To work in another folder, put -chdir=DIR before the command")
 	default:
-		return fmt.Errorf("unexpected argument %q", extra)
+		return fmt.Errorf("unexpected argument: it takes at most %d, and got %d. Quote a value that has spaces", len(names), len(given))
 	}
 }
