@@ -22,13 +22,14 @@ import (
 
 // Main runs the command in the process's arguments, and exits.
 func Main() {
+	memory := usableMemory()
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		paceCollector()
+		paceCollector(memory)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	environ := anchored(os.Environ())
 	c := &invocation{ctx: ctx, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, environ: environ, env: cliconfig.NewEnv(environ)}
-	c.log = hclog.NewNullLogger()
+	c.log, c.memory = hclog.NewNullLogger(), memory
 	c.openView()
 	c.watchSignals(cancel)
 	code := c.finish(c.dispatch(os.Args[1:]))

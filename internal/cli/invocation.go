@@ -31,6 +31,8 @@ type invocation struct {
 	env                   cliconfig.Env
 	// workDir and originalDir are absolute; they differ after -chdir.
 	workDir, originalDir string
+	// memory is how many bytes the machine or the container has.
+	memory uint64
 
 	options
 	logs

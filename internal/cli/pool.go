@@ -79,6 +79,7 @@ func (c *invocation) openPool(executables map[addr.Provider]string) (*provider.P
 		Reattach:   c.env["TF_REATTACH_PROVIDERS"],
 		CacheDir:   c.folder.CacheDir(),
 		Environ:    c.environ,
+		Memory:     c.memory,
 		DisableTLS: c.env["TF_DISABLE_PLUGIN_TLS"] != "",
 		Log:        c.providerLog,
 		CallLog:    c.log,

@@ -25,7 +25,9 @@ type Options struct {
 	// CacheDir is where schemas are kept between runs; "" keeps none.
 	CacheDir string
 	// Environ is the whole environment of the plugins.
-	Environ    []string
+	Environ []string
+	// Memory is how many bytes the machine or the container has for Loam and its plugins.
+	Memory     uint64
 	DisableTLS bool
 	// Log receives the plugins' logs; nil turns them off.
 	Log hclog.Logger
@@ -100,12 +102,16 @@ func parseReattach(value string) (map[addr.Provider]reattachment, error) {
 // largeExecutable parts the providers for whole clouds, which hold tens of megabytes from their start, from the rest.
 const largeExecutable = 64 << 20
 
-// collector lets a plugin's heap grow further between collections, unless the user has a setting.
+// spareMemory is the least with which plugins may trade memory for time. A plugin that is killed for lack of it leaves
+// its creates in doubt.
+const spareMemory = 6 << 30
+
+// collector lets a plugin's heap grow further between collections, unless the user has a setting or memory is short.
 // A small provider otherwise collects after every few dozen calls, which takes a quarter of its time.
 func (o Options) collector(executable string) []string {
 	info, err := os.Stat(executable)
 	switch {
-	case err != nil || slices.ContainsFunc(o.Environ, func(entry string) bool {
+	case err != nil || o.Memory < spareMemory || slices.ContainsFunc(o.Environ, func(entry string) bool {
 		return strings.HasPrefix(entry, "GOGC=") || strings.HasPrefix(entry, "GOMEMLIMIT=")
 	}):
 		return nil
