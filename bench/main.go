@@ -62,6 +62,8 @@ func run() error {
 	engines := flag.String("engines", "loam,terragrunt", "the engines for -roots, with commas between")
 	write := flag.String("write", "", "run nothing, and write each shape into a folder under `dir`")
 	suites := flag.String("suites", "", "in place of shapes, run the tests of the modules in these `folders`, with commas between")
+	plans := flag.String("plans", "", "run no shape, and plan the root modules in these `folders`, each as DIR or TREE//DIR, with commas between")
+	mirror := flag.String("mirror", "", "a `folder` of providers to use in place of the rig's")
 	repeats := flag.Int("rounds", rounds, "how often a comparison makes each run")
 	flag.Parse()
 	if flag.NArg() > 0 {
@@ -86,7 +88,10 @@ func run() error {
 		return err
 	}
 	return withBench(*loam, func(b *bench) error {
-		b.rounds = max(*repeats, 1)
+		b.rounds, b.mirror = max(*repeats, 1), cmp.Or(*mirror, b.mirror)
+		if *plans != "" {
+			return b.plans(*plans)
+		}
 		if *roots > 0 {
 			return b.roots(*engines, *roots)
 		}

@@ -81,10 +81,12 @@ func (s *session) run(engine string, c command) (cost, error) {
 		err = fmt.Errorf("its output lacks %q", c.proof)
 	}
 	if err != nil {
-		return spent, fmt.Errorf("%s %s: %w\n%s", engine, strings.Join(c.args, " "), err, output[max(0, len(output)-2000):])
+		return spent, fmt.Errorf("%s %s: %w\n%s", engine, strings.Join(c.args, " "), err, ending(output))
 	}
 	return spent, nil
 }
+
+func ending(output string) string { return output[max(0, len(output)-2000):] }
 
 // sample runs a command, and adds its cost to runs.
 func (s *session) sample(runs *[]cost, engine string, c command) error {
