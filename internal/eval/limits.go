@@ -30,12 +30,18 @@ func (e *Expr) value(ctx *hcl.EvalContext, written bool) (cty.Value, hcl.Diagnos
 	return v, diags
 }
 
-// alreadyChecked reports whether an expression passes on a value that was checked when it was made.
+// alreadyChecked reports whether an expression passes on all or a part of a value that was checked when it was made.
 // Walking that again for each instance would make a plan quadratic.
 func alreadyChecked(e hclsyntax.Expression) bool {
-	switch e.(type) {
+	switch e := e.(type) {
 	case *refExpr, *indexExpr, *hclsyntax.LiteralValueExpr, *hclsyntax.ForExpr, *keyedLoop:
 		return true
+	case *hclsyntax.ParenthesesExpr:
+		return alreadyChecked(e.Expression)
+	case *conditionalExpr:
+		return alreadyChecked(e.TrueResult) && alreadyChecked(e.FalseResult)
+	case *shortCutExpr:
+		return (e.Name == "flatten" || e.Name == "values") && alreadyChecked(e.Args[0])
 	}
 	return false
 }

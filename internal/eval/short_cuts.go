@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"maps"
 	"math/big"
 	"slices"
 
@@ -9,6 +10,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/loam/loam/internal/ctyconv"
+	"github.com/loam/loam/internal/funcs"
 	"github.com/loam/loam/internal/limits"
 )
 
@@ -16,7 +19,7 @@ import (
 // An ordinary call walks all of every argument twice, in search of marks.
 type shortCutExpr struct {
 	*hclsyntax.FunctionCallExpr
-	// direct gets a known collection without its outer marks. It returns cty.NilVal to leave the case to the real function.
+	// direct gets a known first argument without its outer marks. It returns cty.NilVal to leave the case to the real function.
 	direct func(collection cty.Value, rest []cty.Value) cty.Value
 }
 
@@ -27,6 +30,10 @@ func shortCut(name string, call *hclsyntax.FunctionCallExpr) hclsyntax.Expressio
 		return &shortCutExpr{call, directLength}
 	case name == "keys" && len(call.Args) == 1:
 		return &shortCutExpr{call, directKeys}
+	case name == "values" && len(call.Args) == 1:
+		return &shortCutExpr{call, directValues}
+	case name == "jsonencode" && len(call.Args) == 1:
+		return &shortCutExpr{call, func(v cty.Value, _ []cty.Value) cty.Value { return funcs.PlainJSON(v) }}
 	case name == "contains" && len(call.Args) == 2:
 		return &shortCutExpr{call, directContains}
 	case name == "merge" && len(call.Args) > 0:
@@ -85,6 +92,13 @@ func directKeys(v cty.Value, _ []cty.Value) cty.Value {
 	return cty.TupleVal(keys)
 }
 
+func directValues(v cty.Value, _ []cty.Value) cty.Value {
+	if !v.Type().IsObjectType() {
+		return cty.NilVal
+	}
+	return cty.TupleVal(v.AsValueSlice())
+}
+
 // directContains is for plain strings, of which no mark or unknown has a say in the result.
 func directContains(v cty.Value, rest []cty.Value) cty.Value {
 	wanted, isPlain := knownString(rest[0])
@@ -92,12 +106,13 @@ func directContains(v cty.Value, rest []cty.Value) cty.Value {
 		return cty.NilVal
 	}
 	found := false
-	for _, element := range v.AsValueSlice() {
+	allPlain := ctyconv.EachPart(v, func(_ string, element cty.Value) bool {
 		text, isPlain := knownString(element)
-		if !isPlain {
-			return cty.NilVal
-		}
 		found = found || text == wanted
+		return isPlain
+	})
+	if !allPlain {
+		return cty.NilVal
 	}
 	return cty.BoolVal(found)
 }
@@ -114,15 +129,21 @@ func arePlain(values []cty.Value, isKind func(cty.Type) bool) bool {
 	return length <= limits.MaxLength
 }
 
+// directMerge needs one object among the arguments, as maps alone may give a map.
 func directMerge(first cty.Value, rest []cty.Value) cty.Value {
-	objects := append([]cty.Value{first}, rest...)
-	if !arePlain(objects, cty.Type.IsObjectType) {
+	all := append([]cty.Value{first}, rest...)
+	isObject := func(v cty.Value) bool { return v.Type().IsObjectType() }
+	if !slices.ContainsFunc(all, isObject) || !arePlain(all, func(ty cty.Type) bool { return ty.IsObjectType() || ty.IsMapType() }) {
 		return cty.NilVal
 	}
 	merged := map[string]cty.Value{}
-	for _, object := range objects {
-		for name := range object.Type().AttributeTypes() {
-			merged[name] = object.GetAttr(name)
+	for _, v := range all {
+		if !isObject(v) {
+			maps.Copy(merged, v.AsValueMap())
+			continue
+		}
+		for name := range v.Type().AttributeTypes() {
+			merged[name] = v.GetAttr(name)
 		}
 	}
 	return cty.ObjectVal(merged)

@@ -43,7 +43,7 @@ func TestShortCutsGiveWhatTheFunctionsGive(t *testing.T) {
 		}
 	}
 	for i, v := range samples {
-		for _, name := range []string{"keys", "flatten", "merge", "concat"} {
+		for _, name := range []string{"keys", "values", "jsonencode", "flatten", "merge", "concat"} {
 			compare(name, v)
 		}
 		for _, other := range append(samples[:21:21], v, samples[(i+7)%len(samples)]) {

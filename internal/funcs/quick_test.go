@@ -2,6 +2,7 @@ package funcs
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,6 +68,31 @@ func TestJSONDecodeAgreesWithCty(t *testing.T) {
 		// Which of two keys that are normalised alike wins is chance.
 		if ambiguous := input.IsKnown() && strings.Contains(input.GoString(), "u0301"); (err == nil) != (wantErr == nil) || err == nil && !got.RawEquals(want) && !ambiguous {
 			t.Fatalf("%#v gives %#v, %v, not %#v, %v", input, got, err, want, wantErr)
+		}
+	}
+}
+
+func TestPlainJSONAgreesWithCty(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	values := []cty.Value{
+		cty.NumberFloatVal(1e18 + 128), cty.NumberFloatVal(1<<53 - 1), cty.NumberFloatVal(0.1), cty.Zero.Negate(), cty.NumberIntVal(-1 << 63),
+		cty.StringVal("<a&b>\u2028\x7f\x00"), cty.SetVal([]cty.Value{cty.NumberIntVal(10), cty.NumberIntVal(9)}), cty.ListValEmpty(cty.DynamicPseudoType),
+		cty.MapVal(map[string]cty.Value{"b": cty.True, "<": cty.NullVal(cty.Bool), "": cty.False}), cty.ListVal(slices.Repeat([]cty.Value{cty.EmptyTupleVal}, 2000)),
+	}
+	for range 5000 {
+		if v, err := stdlib.JSONDecode(cty.StringVal(randomJSON(random, 3))); err == nil {
+			values = append(values, v)
+		}
+	}
+	for _, v := range values {
+		want, err := stdlib.JSONEncode(v)
+		if got := PlainJSON(v); err != nil || got.Type() == cty.NilType || !got.RawEquals(want) {
+			t.Fatalf("%#v gives %#v, not %#v, %v", v, got, want, err)
+		}
+	}
+	for _, v := range []cty.Value{cty.PositiveInfinity, cty.MustParseNumberVal("1e5000"), cty.True.Mark("secret"), cty.DynamicVal} {
+		if got := PlainJSON(cty.TupleVal([]cty.Value{v})); got.Type() != cty.NilType {
+			t.Errorf("%#v is not left to the function: %#v", v, got)
 		}
 	}
 }

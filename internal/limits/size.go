@@ -1,6 +1,10 @@
 package limits
 
-import "github.com/zclconf/go-cty/cty"
+import (
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam/loam/internal/ctyconv"
+)
 
 // Check refuses a value that is past a limit. A number that is out of range is refused only if it is the whole value:
 // YAML takes a hash such as 1e23456789 for a number, which does no harm in a part of a document that nothing uses.
@@ -83,35 +87,21 @@ func measure(v cty.Value) (size, error) {
 	return measureCollection(v)
 }
 
-func measureCollection(v cty.Value) (size, error) {
-	var s size
-	add := func(element cty.Value, nameLength int) error {
-		part, err := measure(element)
-		if err != nil {
-			return err
+func measureCollection(v cty.Value) (s size, err error) {
+	ctyconv.EachPart(v, func(name string, element cty.Value) bool {
+		var part size
+		part, err = measure(element)
+		if err == nil {
+			s.depth = max(s.depth, part.depth)
+			part.elements++
+			part.text += len(name)
+			err = s.add(part)
 		}
-		s.depth = max(s.depth, part.depth)
-		part.elements++
-		part.text += nameLength
-		return s.add(part)
-	}
-	if ty := v.Type(); ty.IsObjectType() { // An iterator would sort the names.
-		for name := range ty.AttributeTypes() {
-			if err := add(v.GetAttr(name), len(name)); err != nil {
-				return s, err
-			}
-		}
-	} else {
-		for it := v.ElementIterator(); it.Next(); {
-			_, element := it.Element()
-			if err := add(element, 0); err != nil {
-				return s, err
-			}
-		}
-	}
+		return err == nil
+	})
 	s.depth++
-	if s.depth > MaxDepth {
-		return s, ErrDepth
+	if err == nil && s.depth > MaxDepth {
+		err = ErrDepth
 	}
-	return s, nil
+	return s, err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam/loam/internal/addr"
+	"github.com/loam/loam/internal/ctyconv"
 )
 
 // Mark says that a value is a secret of some kind.
@@ -32,18 +33,8 @@ func Any(v cty.Value) bool {
 	case v.IsNull() || ty.IsPrimitiveType():
 	case !v.IsKnown():
 		return v.ContainsMarked() // It may stand for a value with marks inside.
-	case ty.IsObjectType():
-		for name := range ty.AttributeTypes() {
-			if Any(v.GetAttr(name)) {
-				return true
-			}
-		}
 	case v.CanIterateElements() && !ty.IsSetType(): // A set wears the marks of its elements.
-		for _, element := range v.Elements() {
-			if Any(element) {
-				return true
-			}
-		}
+		return !ctyconv.EachPart(v, func(_ string, part cty.Value) bool { return !Any(part) })
 	}
 	return false
 }
