@@ -261,8 +261,8 @@ func (p *Pool) configurePlugin(ctx context.Context, address addr.ProviderConfig,
 		return nil, diags
 	}
 	defer w.grant.release()
-	if pl.budget != nil {
-		s.config, s.provider = config, &restartable{plugin: pl, address: address, config: config, worker: w}
+	if renewAfter := pl.callsBeforeRenewal(w); pl.budget != nil || renewAfter > 0 {
+		s.config, s.provider = config, &restartable{plugin: pl, address: address, config: config, worker: w, renewAfter: renewAfter}
 		return s.provider, diags
 	}
 	p.mu.Lock()

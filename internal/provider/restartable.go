@@ -14,8 +14,8 @@ import (
 
 var errInterrupted = errors.New("the run was interrupted before the provider could start")
 
-// restartable is the Provider for a plugin whose processes are under a budget. Between two calls the budget
-// may end its process, and the second call then starts another. A process that has ended by itself is not replaced.
+// restartable is the Provider for a plugin whose process may change between two calls: a budget may have ended it,
+// or it may be due for renewal. A process that has ended by itself is not replaced.
 type restartable struct {
 	plugin *plugin
 	// config is cty.NilVal if any process will do.
@@ -26,12 +26,15 @@ type restartable struct {
 	worker *worker // It has a client.
 	// failure is set once a restart has failed. Later calls do not try again, as each try may be a login.
 	failure hcl.Diagnostics
+	// renewAfter is how many calls a process takes, or 0 for no limit.
+	renewAfter, calls int
 }
 
 // acquire returns a worker that is held, or nil after an error. Then no call has been made.
 func (r *restartable) acquire(ctx context.Context) (*worker, hcl.Diagnostics) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.renewIfDue(ctx)
 	if r.worker.grant.hold() {
 		return r.worker, nil
 	}
@@ -137,11 +140,13 @@ func (r *restartable) Apply(ctx context.Context, req ApplyRequest) (ApplyResult,
 }
 
 func (r *restartable) ReadData(ctx context.Context, typeName string, config, meta cty.Value) (cty.Value, hcl.Diagnostics) {
+	r.stopRenewal()
 	return ask(ctx, r, func(c *client) (cty.Value, hcl.Diagnostics) { return c.ReadData(ctx, typeName, config, meta) })
 }
 
 // Open keeps the process until Release, so that Renew and Release reach the one that holds the resource.
 func (r *restartable) Open(ctx context.Context, typeName string, config cty.Value) (value cty.Value, lease Lease, diags hcl.Diagnostics) {
+	r.stopRenewal()
 	diags = r.tell(ctx, func(c *client) (diags hcl.Diagnostics) {
 		value, lease, diags = c.Open(ctx, typeName, config)
 		if !diags.HasErrors() {
