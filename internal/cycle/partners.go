@@ -9,7 +9,6 @@ import (
 	"github.com/loam/loam/internal/eval"
 	"github.com/loam/loam/internal/graph"
 	"github.com/loam/loam/internal/mark"
-	"github.com/loam/loam/internal/state"
 )
 
 // needs returns the members that m depends on by a value or by depends_on.
@@ -91,15 +90,15 @@ func (o *solver) record() map[*eval.Node][]*eval.Node {
 			}
 		}
 	}
-	dependencies := map[*eval.Node][]addr.Block{}
+	dependencies := map[*eval.Node]addr.BlockSet{}
 	for _, n := range o.Cycle.Resources {
-		list := slices.Clone(o.Program.Upstream(n))
+		var list []addr.Block
 		for dep := range graph.Reach(edges[n], func(d *eval.Node) []*eval.Node { return edges[d] }) {
 			if dep != n {
 				list = append(list, dep.Resource.Block)
 			}
 		}
-		dependencies[n] = state.SortBlocks(list)
+		dependencies[n] = o.Program.Upstream(n).Union(addr.NewBlockSet(list...))
 	}
 	before := o.before()
 	notesLost := !slices.ContainsFunc(o.members, func(m *Member) bool { return len(o.notes(m).Ties) > 0 })

@@ -57,7 +57,7 @@ type Member struct {
 type Record struct {
 	// Partners is sorted by address.
 	Partners     []Partner
-	Dependencies []addr.Block
+	Dependencies addr.BlockSet
 	// Linked holds the blocks, of data sources too, that only its link reads.
 	Linked []addr.Block
 	// Cuts names the arguments that other members do not wait for.

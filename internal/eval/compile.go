@@ -52,7 +52,7 @@ func compileTree(ctx context.Context, tree *config.Tree, roots map[addr.Root]*ro
 func compile(tree *config.Tree, roots map[addr.Root]*rootSettings, set *Set, cyclic map[nodeID]bool) (*Program, hcl.Diagnostics) {
 	c := &compiler{
 		cyclic:  cyclic,
-		Program: &Program{roots: roots, set: set, modules: map[addr.Module]*Module{}, upstreamLists: map[*int32][]addr.Block{}},
+		Program: &Program{roots: roots, set: set, modules: map[addr.Module]*Module{}},
 		layouts: map[*schema.Block]*layout{},
 	}
 	c.linkedRoots = c.Links().byBlock()

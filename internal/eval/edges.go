@@ -6,7 +6,6 @@ import (
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/graph"
-	"github.com/loam/loam/internal/state"
 )
 
 // DepsOf returns n.Deps; it is the edge function of the static graph.
@@ -14,16 +13,12 @@ func DepsOf(n *Node) []*Node { return n.Deps }
 
 // addEdges turns references into edges, orders the nodes and reports cycles.
 func (c *compiler) addEdges() {
-	var all, resources, eager []*Node
+	var all, eager []*Node
 	for _, m := range c.order {
 		for _, n := range m.Nodes {
 			n.Deps = n.depsBy(func(*Ref) bool { return true })
 			all = append(all, n)
-			if n.Kind != ResourceNode {
-				continue
-			}
-			resources = append(resources, n)
-			if n.Resource.Config.CreateBeforeDestroy {
+			if n.Kind == ResourceNode && n.Resource.Config.CreateBeforeDestroy {
 				eager = append(eager, n)
 			}
 		}
@@ -38,15 +33,6 @@ func (c *compiler) addEdges() {
 		if n.Kind == ResourceNode && n.Resource.Block.Mode == addr.Managed {
 			n.Resource.CreateBeforeDestroy = true
 		}
-	}
-	text := make(map[*Node]string, len(resources))
-	for _, n := range resources {
-		text[n] = n.String()
-	}
-	slices.SortFunc(resources, func(a, b *Node) int { return cmp.Compare(text[a], text[b]) })
-	for i, n := range resources {
-		n.Resource.index = int32(i)
-		c.blocks = append(c.blocks, n.Resource.Block)
 	}
 }
 
@@ -103,77 +89,35 @@ func (n *Node) Outside() []*Node {
 	return n.outside
 }
 
-// upstreamOf returns the sorted indexes of all resource blocks that n depends on, at any distance, outside its own cycle.
-func upstreamOf(n *Node) []int32 {
+// upstreamOf returns all resource blocks that n depends on, at any distance, outside its own cycle.
+func upstreamOf(n *Node) addr.BlockSet {
 	if n.Cycle != nil {
 		n = n.Cycle.whole
 	}
 	n.upstreamOnce.Do(func() {
-		var direct []int32
+		var direct []addr.Block
 		for _, dep := range n.Deps {
-			n.upstream = union(n.upstream, upstreamOf(dep))
+			n.upstream = n.upstream.Union(upstreamOf(dep))
 			if dep.Cycle != nil {
 				for _, member := range dep.Cycle.Resources {
-					direct = append(direct, member.Resource.index)
+					direct = append(direct, member.Resource.Block)
 				}
 			} else if dep.Kind == ResourceNode {
-				direct = append(direct, dep.Resource.index)
+				direct = append(direct, dep.Resource.Block)
 			}
 		}
-		slices.Sort(direct)
-		n.upstream = union(n.upstream, slices.Compact(direct))
+		n.upstream = n.upstream.Union(addr.NewBlockSet(direct...))
 	})
 	return n.upstream
 }
 
-// union merges two sorted sets. It returns one of them where it can, so that nodes share their sets.
-func union(a, b []int32) []int32 {
-	if len(a) < len(b) {
-		a, b = b, a
-	}
-	if len(b) == 0 {
-		return a
-	}
-	merged := make([]int32, 0, len(a)+len(b))
-	i := 0
-	for _, x := range b {
-		for ; i < len(a) && a[i] < x; i++ {
-			merged = append(merged, a[i])
-		}
-		if i == len(a) || a[i] != x {
-			merged = append(merged, x)
-		}
-	}
-	merged = append(merged, a[i:]...)
-	if len(merged) == len(a) {
-		return a
-	}
-	return merged
-}
-
 // Upstream returns the resource blocks that n depends on at any distance, as the state stores them.
-// For a resource in a cycle, it leaves out those of that cycle. Do not change the result.
-func (p *Program) Upstream(n *Node) []addr.Block {
-	list := func(indexes []int32) []addr.Block {
-		blocks := slices.Grow([]addr.Block(nil), len(indexes))
-		for _, i := range indexes {
-			blocks = append(blocks, p.blocks[i])
-		}
-		return slices.Clip(blocks)
+// For a resource in a cycle, it leaves out those of that cycle.
+func (*Program) Upstream(n *Node) addr.BlockSet {
+	if n.Cycle != nil && n.Resource == nil {
+		return upstreamOf(&Node{Deps: []*Node{n}})
 	}
-	indexes := upstreamOf(n)
-	switch {
-	case n.Cycle != nil && n.Resource == nil:
-		return list(upstreamOf(&Node{Deps: []*Node{n}}))
-	case n.Resource == nil || len(indexes) == 0:
-		return list(indexes)
-	}
-	p.upstreamMu.Lock()
-	defer p.upstreamMu.Unlock()
-	if p.upstreamLists[&indexes[0]] == nil {
-		p.upstreamLists[&indexes[0]] = list(indexes)
-	}
-	return p.upstreamLists[&indexes[0]]
+	return upstreamOf(n)
 }
 
 // BlockEdges returns each resource block with those that it depends on directly or through values.
@@ -194,7 +138,7 @@ func (p *Program) BlockEdges() map[addr.Block][]addr.Block {
 				nearest = append(nearest, dep.Resource.Block)
 			}
 		}
-		edges[n.Resource.Block] = state.SortBlocks(nearest)
+		edges[n.Resource.Block] = slices.Collect(addr.NewBlockSet(nearest...).All())
 	}
 	return edges
 }

@@ -61,10 +61,6 @@ type Program struct {
 	linkedRoots map[addr.Block][]addr.Root
 	modules     map[addr.Module]*Module
 	rules       Policies
-	blocks      []addr.Block // All resource blocks, sorted by their text.
-	// upstreamLists holds what Upstream has returned for each set of indexes, which nodes share.
-	upstreamMu    sync.Mutex
-	upstreamLists map[*int32][]addr.Block
 }
 
 // Module is one module at one place in the tree of calls.
@@ -153,7 +149,7 @@ type Node struct {
 	outsideOnce  sync.Once
 	outside      []*Node
 	upstreamOnce sync.Once
-	upstream     []int32 // Indexes into Program.blocks.
+	upstream     addr.BlockSet
 }
 
 func (n *Node) String() string { return qualify(string(n.Module.Tree.Path), n.Name) }
@@ -249,7 +245,6 @@ type Resource struct {
 	firstValues    []*firstValues
 	postconditions []*Condition
 	ownRefs        []*Ref // Those of its provisioners to the resource itself.
-	index          int32
 	usesNewerBlock bool
 }
 

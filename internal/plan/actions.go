@@ -229,7 +229,7 @@ func checkArguments(r *resource.Instance, i *Invocation, arguments cty.Value) hc
 
 // hasFreshSecret reports whether the arguments of an action may hold the value of an ephemeral resource, which each round opens anew.
 func (p *planner) hasFreshSecret(n *eval.Node, arguments cty.Value) bool {
-	return mark.Ephemeral.In(arguments) && slices.ContainsFunc(p.prog.Upstream(n), func(b addr.Block) bool { return b.Mode == addr.Ephemeral })
+	return mark.Ephemeral.In(arguments) && p.prog.Upstream(n).ContainsFunc(func(b addr.Block) bool { return b.Mode == addr.Ephemeral })
 }
 
 // prepareAction does the work of the instancePart of an action, which is to wait for its provider.

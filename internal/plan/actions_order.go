@@ -178,7 +178,7 @@ func (o *actionOrder) findReaders() {
 			if !slices.ContainsFunc(t.Events, config.ActionEvent.FollowsBuild) {
 				continue
 			}
-			for _, b := range o.prog.Upstream(t.Node) {
+			for b := range o.prog.Upstream(t.Node).All() {
 				set := o.readers[b]
 				if set != nil && set.newest == n.Resource.Block {
 					continue
@@ -239,7 +239,7 @@ func (o *actionOrder) keepInputs(all map[addr.Object]*changeSteps) {
 	for _, n := range o.prog.Nodes {
 		if steps := o.destroyers[n]; steps != nil {
 			done := newJoin(steps...)
-			for _, b := range o.prog.Upstream(n) {
+			for b := range o.prog.Upstream(n).All() {
 				readers[b] = append(readers[b], done)
 			}
 		}

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam/loam/internal/addr"
@@ -44,7 +42,7 @@ func (p *planner) dependentsOfReplaced() []addr.Object {
 	}
 	found := nearestManaged(p.walk.planned(Action.IsReplace), p.walk.directReaders())
 	for a, o := range p.stored.Objects {
-		if p.changes[a] == nil && slices.ContainsFunc(o.Dependencies, func(b addr.Block) bool { return replaced[dependedOn(a, b)] }) {
+		if p.changes[a] == nil && o.Dependencies.ContainsFunc(func(b addr.Block) bool { return replaced[dependedOn(a, b)] }) {
 			found = append(found, a)
 		}
 	}

@@ -56,7 +56,7 @@ func (p *planner) putOffDeletes() *holding {
 	}
 	for ; len(staying) > 0; staying = staying[1:] {
 		o := p.plan.Prior.Objects[staying[0]]
-		blocks := slices.Clip(o.Dependencies)
+		blocks := slices.Collect(o.Dependencies.All())
 		for _, tie := range o.Notes.Ties {
 			blocks = append(blocks, tie.To.Block())
 		}

@@ -168,12 +168,12 @@ func (p *planner) unrecordedUses(a addr.Object) []addr.Root {
 		return nil
 	}
 	roots := p.prog.InputRoots(a.Module.Root())
-	for _, b := range o.Dependencies {
+	for b := range o.Dependencies.All() {
 		roots = append(roots, p.prog.LinkedRoots(b)...)
 	}
 	slices.Sort(roots)
 	return slices.DeleteFunc(slices.Compact(roots), func(root addr.Root) bool {
-		return slices.ContainsFunc(o.Dependencies, func(b addr.Block) bool { return b.Module.Root() == root })
+		return o.Dependencies.ContainsFunc(func(b addr.Block) bool { return b.Module.Root() == root })
 	})
 }
 

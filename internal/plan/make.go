@@ -78,7 +78,7 @@ type planner struct {
 	// incomplete holds the blocks with a stored object that waits for a link.
 	incomplete func() map[addr.Block]bool
 	// storedEdges holds the stored dependencies of each block.
-	storedEdges    func() map[addr.Block]map[addr.Block]bool
+	storedEdges    func() map[addr.Block]addr.BlockSet
 	earlierChanges func() *earlierChanges
 	replace        map[addr.Instance]bool
 
@@ -155,7 +155,8 @@ func newPlanner(ctx context.Context, prog *eval.Program, pools provider.Pools, s
 		baseEdges: map[*eval.Node][]*eval.Node{}, deferrals: map[*vertex]deferral{}, wrongLinks: map[addr.Instance]bool{},
 	}
 	p.incomplete = sync.OnceValue(p.collectIncomplete)
-	p.storedEdges, p.earlierChanges = sync.OnceValue(p.collectStoredEdges), sync.OnceValue(p.collectEarlierChanges)
+	p.storedEdges = sync.OnceValue(func() map[addr.Block]addr.BlockSet { return p.stored.DependenciesByBlock() })
+	p.earlierChanges = sync.OnceValue(p.collectEarlierChanges)
 	p.lastRound = sync.OnceValue(p.viewOfLastRound)
 	p.validator = sync.OnceValue(func() *validator { return newValidator(ctx, prog, pools, true) })
 	p.storedOutputs = sync.OnceValue(stored.OutputsByRoot)

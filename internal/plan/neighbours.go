@@ -158,7 +158,7 @@ func (p *planner) neighboursOfDeleted() (found []addr.Object) {
 		if c.Action != Delete {
 			continue
 		}
-		for _, b := range p.stored.Objects[a].Dependencies {
+		for b := range p.stored.Objects[a].Dependencies.All() {
 			needed[dependedOn(a, b)] = true
 		}
 	}
@@ -167,7 +167,7 @@ func (p *planner) neighboursOfDeleted() (found []addr.Object) {
 	}
 	for a := range p.unread.kept {
 		if slices.ContainsFunc(containing(a), func(b blockWithin) bool { return needed[b] }) ||
-			slices.ContainsFunc(p.stored.Objects[a].Dependencies, func(b addr.Block) bool { return deleted[dependedOn(a, b)] }) {
+			p.stored.Objects[a].Dependencies.ContainsFunc(func(b addr.Block) bool { return deleted[dependedOn(a, b)] }) {
 			found = append(found, a)
 		}
 	}

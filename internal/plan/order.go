@@ -21,8 +21,8 @@ type draft struct {
 	// phase and dependencies are set for a step that changes an object. A read has only dependencies.
 	phase    phase
 	provider addr.Provider
-	// Only a plan with a delete asks for the dependencies. Those of a chain take quadratic room.
-	dependencies func() []addr.Block
+	// Only a plan with a delete asks for the dependencies, which take time to work out.
+	dependencies func() addr.BlockSet
 	// mayUse holds the other root modules on whose objects it may depend, though its dependencies do not say so.
 	mayUse []addr.Root
 }
@@ -58,7 +58,7 @@ type span struct {
 	class
 	start, done  *draft
 	provider     addr.Provider
-	dependencies [][]addr.Block // The distinct lists of its steps.
+	dependencies []addr.BlockSet // The distinct sets of its steps.
 }
 
 // order returns the steps in an order in which they could run one by one. It adds the edges
@@ -66,7 +66,7 @@ type span struct {
 func order(drafts []*draft, hasSoftEdges bool) []Step {
 	sortDrafts(drafts)
 	if slices.ContainsFunc(drafts, func(d *draft) bool { return d.phase == early || d.phase == late }) {
-		orderAroundDeletes(drafts)
+		orderAroundDeletes(drafts, manyDependencies)
 		hasSoftEdges = true
 	}
 	if hasSoftEdges {
@@ -103,17 +103,45 @@ func sortDrafts(drafts []*draft) {
 
 func newJoin(after ...*draft) *draft { return &draft{Step: Step{Kind: StepJoin}, after: after} }
 
-func orderAroundDeletes(drafts []*draft) {
-	spans := map[class]*span{}
-	var local []*span
+// spanIndex holds the span of each class that has steps.
+type spanIndex map[class]*span
+
+func blockClass(b addr.Block, ph phase) class {
+	return class{addr.Instance{Module: b.Module.Instance(), Resource: b.Resource}, true, ph}
+}
+
+// seenFrom returns the span that a dependency on a block means, or nil. Objects in different instances of one module do not refer to each other.
+func (spans spanIndex) seenFrom(from addr.ModuleInstance, dep addr.Block, ph phase) *span {
+	if dep.Module == from.Module() {
+		return spans[class{addr.Instance{Module: from, Resource: dep.Resource}, false, ph}]
+	}
+	return spans[blockClass(dep, ph)]
+}
+
+// orderOn orders the steps of a span and those of a block that it depends on.
+func (spans spanIndex) orderOn(dependent *span, dep addr.Block) {
+	for _, ph := range []phase{early, building, late} {
+		if dependency := spans.seenFrom(dependent.resource.Module, dep, ph); dependency != nil {
+			orderBetween(dependent, dependency)
+		}
+	}
+}
+
+// orderEach gives a span an edge for each of its dependencies.
+func (spans spanIndex) orderEach(dependent *span, dependencies addr.BlockSet) {
+	for dep := range dependencies.All() {
+		spans.orderOn(dependent, dep)
+	}
+}
+
+// newSpans puts the drafts into spans. It also lists those that are of one module instance.
+func newSpans(drafts []*draft) (spans spanIndex, local []*span) {
+	spans = spanIndex{}
 	spanOf := func(c class, d *draft) *span {
 		if spans[c] == nil {
 			spans[c] = &span{class: c, start: newJoin(), done: newJoin(), provider: d.provider}
 		}
 		return spans[c]
-	}
-	blockClass := func(b addr.Block, ph phase) class {
-		return class{addr.Instance{Module: b.Module.Instance(), Resource: b.Resource}, true, ph}
 	}
 	for _, d := range drafts {
 		if d.phase == noPhase {
@@ -126,44 +154,52 @@ func orderAroundDeletes(drafts []*draft) {
 			local = append(local, s)
 		}
 		d.after, s.done.after = append(d.after, s.start), append(s.done.after, d)
-		if own := d.dependencies(); !slices.ContainsFunc(s.dependencies, func(list []addr.Block) bool { return slices.Equal(list, own) }) {
+		if own := d.dependencies(); !slices.Contains(s.dependencies, own) {
 			s.dependencies = append(s.dependencies, own)
 		}
 	}
-	// Objects in different instances of one module do not refer to each other.
-	seenFrom := func(from addr.Instance, dep addr.Block, ph phase) *span {
-		if dep.Module == from.Module.Module() {
-			return spans[class{addr.Instance{Module: from.Module, Resource: dep.Resource}, false, ph}]
-		}
-		return spans[blockClass(dep, ph)]
-	}
+	return spans, local
+}
+
+// orderAroundDeletes uses relays if the spans have at least relaysFrom dependencies on average.
+func orderAroundDeletes(drafts []*draft, relaysFrom int) {
+	spans, local := newSpans(drafts)
 	for _, d := range drafts {
 		if d.Kind != StepRead {
 			continue
 		}
 		// The read may have been left for the apply because of this very delete.
-		for _, dep := range d.dependencies() {
-			if deletes := seenFrom(d.Addr.Instance, dep, early); deletes != nil {
+		for dep := range d.dependencies().All() {
+			if deletes := spans.seenFrom(d.Addr.Module, dep, early); deletes != nil {
 				d.softEdges = append(d.softEdges, softEdge{deletes.done, rankReads})
 			}
 		}
 	}
-	for _, s := range local {
-		own := s.resource.Block()
-		for _, dep := range slices.Concat(s.dependencies...) {
-			for _, ph := range []phase{early, building, late} {
-				if dependency := seenFrom(s.resource, dep, ph); dependency != nil && dep != own {
-					orderBetween(s, dependency)
-				}
+	orderUnrecordedUses(drafts)
+	// Of the joins that exist so far, this changes only the soft edges of the starts of spans, which have no others.
+	orderSpans := func(orderOnAll func(*span, addr.BlockSet)) {
+		for _, s := range local {
+			for _, dependencies := range s.dependencies {
+				orderOnAll(s, dependencies.Without(s.resource.Block()))
+			}
+			// The instances of one resource may take over each other's names.
+			if builds := spans[class{s.resource, false, building}]; builds != nil && s.phase == late {
+				s.start.softEdges = append(s.start.softEdges, softEdge{builds.done, rankSiblings})
 			}
 		}
-		// The instances of one resource may take over each other's names.
-		if builds := spans[class{s.resource, false, building}]; builds != nil && s.phase == late {
-			s.start.softEdges = append(s.start.softEdges, softEdge{builds.done, rankSiblings})
+		orderBeforeSiblings(drafts, spans)
+	}
+	if countDependencies(local) >= relaysFrom*len(local) {
+		orderSpans(relays{spans, map[relayKey]*span{}}.order)
+		if !slices.ContainsFunc(graph.Components(drafts, (*draft).wanted), func(members []*draft) bool { return len(members) > 1 }) {
+			return
+		}
+		// An edge must give way, and one to a relay would take many others with it.
+		for _, s := range spans {
+			s.start.softEdges = nil
 		}
 	}
-	orderBeforeSiblings(drafts, spans)
-	orderUnrecordedUses(drafts)
+	orderSpans(spans.orderEach)
 }
 
 // The ranks of soft edges.
@@ -211,7 +247,7 @@ func orderBetween(dependent, dependency *span) {
 }
 
 // orderBeforeSiblings deletes the instances that a resource loses before it builds others, as when a key is renamed.
-func orderBeforeSiblings(drafts []*draft, spans map[class]*span) {
+func orderBeforeSiblings(drafts []*draft, spans spanIndex) {
 	rebuilt := map[addr.Object]bool{}
 	for _, d := range drafts {
 		if d.phase == building {
@@ -232,16 +268,18 @@ func orderBeforeSiblings(drafts []*draft, spans map[class]*span) {
 	}
 }
 
+// wanted returns all that d would wait for if no edge were dropped.
+func (d *draft) wanted() []*draft {
+	all := slices.Clip(d.after)
+	for _, w := range d.softEdges {
+		all = append(all, w.on)
+	}
+	return all
+}
+
 // keepSoftEdges adds to after all the soft edges that close no cycle.
 func keepSoftEdges(drafts []*draft) {
-	wanted := func(d *draft) []*draft {
-		all := slices.Clip(d.after)
-		for _, w := range d.softEdges {
-			all = append(all, w.on)
-		}
-		return all
-	}
-	for _, component := range graph.Components(drafts, wanted) {
+	for _, component := range graph.Components(drafts, (*draft).wanted) {
 		inside := map[*draft]bool{}
 		if len(component) > 1 {
 			for _, d := range component {

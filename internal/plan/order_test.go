@@ -117,7 +117,7 @@ func draftsOf(t *testing.T, steps []stepCase) map[string]*draft {
 			uses = append(uses, instance(used).Block())
 		}
 		d := &draft{Step: Step{Kind: kinds[verb], Addr: instance(name).Current()}, phase: phases[verb]}
-		d.dependencies = func() []addr.Block { return uses }
+		d.dependencies = func() addr.BlockSet { return addr.NewBlockSet(uses...) }
 		for _, earlier := range s.after {
 			d.after = append(d.after, drafts[earlier])
 		}

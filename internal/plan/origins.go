@@ -155,7 +155,7 @@ func (p *planner) replacesAny(sources []*eval.Node, countFiles bool) bool {
 // goesWithCluster reports whether a deferred object depends on a block as on its cluster, which the plan replaces. It then holds back no delete there.
 func (p *planner) goesWithCluster(o *state.Object, dependency addr.Block) bool {
 	n := p.prog.ProviderNode(o.Provider)
-	return o.Provider.Provider == addr.LoamProvider() && provider.DecodeKubernetesNotes(o.Private).OriginReplaced && n != nil && slices.Contains(p.prog.Upstream(n), dependency)
+	return o.Provider.Provider == addr.LoamProvider() && provider.DecodeKubernetesNotes(o.Private).OriginReplaced && n != nil && p.prog.Upstream(n).Contains(dependency)
 }
 
 // checkOriginsLeftOut is for a plan that creates REST objects, while -target, -exclude or -refresh=changed leaves out all the stored ones of their type.

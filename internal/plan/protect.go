@@ -134,8 +134,8 @@ func (pr postponer) keepWhatIsInUse() {
 		for _, text := range pr.holder(c).StillHeld(partners) {
 			for _, held := range replaced[text] {
 				b := held.Addr.Block()
-				waits := slices.Contains(pr.prog.Upstream(n), b) || n.Cycle != nil && n.Cycle == pr.prog.Resource(b).Cycle
-				madeWith := slices.Contains(pr.storedOf(c).Dependencies, b) ||
+				waits := pr.prog.Upstream(n).Contains(b) || n.Cycle != nil && n.Cycle == pr.prog.Resource(b).Cycle
+				madeWith := pr.storedOf(c).Dependencies.Contains(b) ||
 					slices.ContainsFunc(pr.from[c], func(t tie) bool { return t.to == held && !t.link })
 				if !waits || !madeWith {
 					continue
@@ -169,7 +169,7 @@ func (pr postponer) postpone(first, needing *Change, ifRefused func(*Change) str
 				queue = append(queue, t.to)
 			}
 		}
-		for _, dep := range pr.storedOf(c).Dependencies {
+		for dep := range pr.storedOf(c).Dependencies.All() {
 			for _, needed := range pr.early[dep] {
 				// Objects in different instances of one module do not refer to each other.
 				if needed.deletesEarly() && (dep.Module != c.Addr.Block().Module || needed.Addr.Module == c.Addr.Module) {

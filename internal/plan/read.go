@@ -69,7 +69,7 @@ func (p *planner) blockers(n *eval.Node) []*eval.Node {
 		}
 	}
 	addUpstream := func(dep *eval.Node) {
-		for _, b := range p.prog.Upstream(dep) {
+		for b := range p.prog.Upstream(dep).All() {
 			add(p.prog.Resource(b))
 		}
 	}
@@ -88,7 +88,7 @@ func (p *planner) blockers(n *eval.Node) []*eval.Node {
 	if n.HasConditions() {
 		addUpstream(n)
 	} else if incomplete := p.incomplete(); len(incomplete) > 0 {
-		for _, b := range p.prog.Upstream(n) {
+		for b := range p.prog.Upstream(n).All() {
 			if incomplete[b] {
 				add(p.prog.Resource(b))
 			}

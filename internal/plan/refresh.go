@@ -229,29 +229,15 @@ func (p *planner) noteDrift(a addr.Object, r *resource.Instance, before, after r
 
 // mergeDependencies returns what an object may depend on until it is next changed: what is stored, and what is configured. The state may
 // lack some, as after an import. If the configuration has reversed a reference, the object keeps its old dependency.
-func (p *planner) mergeDependencies(b addr.Block, stored, configured []addr.Block) []addr.Block {
-	if slices.Equal(stored, configured) {
-		return configured
+func (p *planner) mergeDependencies(b addr.Block, stored, configured addr.BlockSet) addr.BlockSet {
+	merged := stored.Union(configured)
+	if merged == stored {
+		return stored
 	}
-	merged := slices.Clone(stored)
-	for _, dep := range configured {
-		if !p.storedEdges()[dep][b] {
-			merged = append(merged, dep)
+	for dep := range configured.All() {
+		if p.storedEdges()[dep].Contains(b) && !stored.Contains(dep) {
+			merged = merged.Without(dep)
 		}
 	}
-	return state.SortBlocks(merged)
-}
-
-func (p *planner) collectStoredEdges() map[addr.Block]map[addr.Block]bool {
-	edges := map[addr.Block]map[addr.Block]bool{}
-	for a, o := range p.stored.Objects {
-		b := a.Block()
-		if edges[b] == nil {
-			edges[b] = map[addr.Block]bool{}
-		}
-		for _, dep := range o.Dependencies {
-			edges[b][dep] = true
-		}
-	}
-	return edges
+	return merged
 }

@@ -205,7 +205,7 @@ func (w *walk) revisitCycle(v *vertex) bool {
 				}
 			}
 		}
-		if len(members) == 0 || slices.ContainsFunc(w.prog.Upstream(c.Resources[0]), w.isBuilt) {
+		if len(members) == 0 || w.prog.Upstream(c.Resources[0]).ContainsFunc(w.isBuilt) {
 			return w.planCycle(v)
 		}
 		return w.await(v, func() bool {

@@ -80,7 +80,7 @@ func (s scope) includes(n *eval.Node) bool { return s.nodes == nil || s.nodes[n]
 // wants reports whether a node is planned for its own sake, and not only if another needs it.
 func (s scope) wants(n *eval.Node) bool {
 	switch {
-	case n.Module.IsRoot() && (n.Kind == eval.InputNode || n.Kind == eval.ValidationNode) && len(s.prog.Upstream(n)) == 0:
+	case n.Module.IsRoot() && (n.Kind == eval.InputNode || n.Kind == eval.ValidationNode) && s.prog.Upstream(n).IsEmpty():
 		return true
 	case s.mode == Destroy, n.Kind == eval.ProviderNode, n.Kind == eval.ContentsNode, n.Kind == eval.ActionNode, n.Kind == eval.TriggerNode:
 		return false
@@ -117,7 +117,7 @@ func (s scope) hasStored(a addr.Instance) bool {
 // covers reports whether a value depends on at least one resource, and the function in returns true for all of them.
 func covers(prog *eval.Program, n *eval.Node, in func(addr.Block) bool) bool {
 	upstream := prog.Upstream(n)
-	return len(upstream) > 0 && !slices.ContainsFunc(upstream, func(b addr.Block) bool { return !in(b) })
+	return !upstream.IsEmpty() && !upstream.ContainsFunc(func(b addr.Block) bool { return !in(b) })
 }
 
 func (p *planner) targetedNodes() map[*eval.Node]bool {
@@ -165,7 +165,7 @@ func (p *planner) nodesNotExcluded() map[*eval.Node]bool {
 	}
 	// As with -target, an output that has no resource behind it is left alone.
 	for _, n := range p.prog.RootOutputs() {
-		nodes[n] = nodes[n] && len(p.prog.Upstream(n)) > 0
+		nodes[n] = nodes[n] && !p.prog.Upstream(n).IsEmpty()
 	}
 	return nodes
 }
@@ -175,9 +175,11 @@ func (p *planner) nodesNotExcluded() map[*eval.Node]bool {
 func (p *planner) doomed() map[addr.Instance]bool {
 	// An instance stands for itself. Between instances, edges pass through a block as a whole,
 	// or through the resource in one module instance if both ends are in the same module.
+	// They get there through the parts of a set of dependencies, which the instances share.
 	type hop struct {
 		addr.Instance
 		group, block bool
+		dependencies addr.BlockSet
 	}
 	edges := map[hop][]hop{}
 	link := func(dependent, dependency hop) {
@@ -192,6 +194,27 @@ func (p *planner) doomed() map[addr.Instance]bool {
 	block := func(b addr.Block) hop {
 		return hop{Instance: addr.Instance{Module: b.Module.Instance(), Resource: b.Resource}, block: true}
 	}
+	linked := map[hop]bool{}
+	var linkAll func(dependent hop, dependencies addr.BlockSet)
+	linkAll = func(dependent hop, dependencies addr.BlockSet) {
+		if dependencies.IsEmpty() {
+			return
+		}
+		part := hop{Instance: addr.Instance{Module: viewpoint(dependent.Module, dependencies)}, dependencies: dependencies}
+		link(dependent, part)
+		if linked[part] {
+			return
+		}
+		linked[part] = true
+		before, dep, after := dependencies.Split()
+		if dep.Module == part.Module.Module() {
+			link(part, group(part.Module, dep.Resource))
+		} else {
+			link(part, block(dep))
+		}
+		linkAll(part, before)
+		linkAll(part, after)
+	}
 	var named []hop
 	for a, o := range p.stored.Objects {
 		self, b, deps := hop{Instance: a.Instance}, a.Block(), o.Dependencies
@@ -200,13 +223,7 @@ func (p *planner) doomed() map[addr.Instance]bool {
 		if n := p.prog.Resource(b); n != nil {
 			deps = p.mergeDependencies(b, deps, p.prog.Upstream(n))
 		}
-		for _, dep := range deps {
-			if dep.Module == b.Module {
-				link(self, group(a.Module, dep.Resource))
-			} else {
-				link(self, block(dep))
-			}
-		}
+		linkAll(self, deps)
 		for _, t := range o.Notes.Ties {
 			link(self, hop{Instance: t.To.Instance})
 		}

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam/loam/internal/addr"
@@ -71,7 +73,7 @@ func (s splitter) change(c *Change) (*Change, bool) {
 		plain.Import = new(*c.Import)
 		if c.Import.Object != nil {
 			object := *c.Import.Object
-			object.Provider, object.Dependencies = object.Provider.In(""), keep(object.Dependencies, s.block)
+			object.Provider, object.Dependencies = object.Provider.In(""), addr.NewBlockSet(keep(slices.Collect(object.Dependencies.All()), s.block)...)
 			plain.Import.Object = &object
 		}
 	}

@@ -108,17 +108,17 @@ func (p *planner) draftOf(v *vertex) *draft {
 		d.phase, d.provider, d.dependencies = building, p.changes[a].Provider.Provider, p.dependencies(a, v.node)
 	}
 	if v.step == StepRead {
-		d.dependencies = func() []addr.Block { return p.prog.Upstream(v.node) }
+		d.dependencies = func() addr.BlockSet { return p.prog.Upstream(v.node) }
 	}
 	return d
 }
 
 // dependencies returns what an object may refer to before its change, or else after it.
-func (p *planner) dependencies(a addr.Object, n *eval.Node) func() []addr.Block {
+func (p *planner) dependencies(a addr.Object, n *eval.Node) func() addr.BlockSet {
 	if o := p.plan.Prior.Objects[a]; o != nil {
-		return func() []addr.Block { return o.Dependencies }
+		return func() addr.BlockSet { return o.Dependencies }
 	}
-	return func() []addr.Block { return p.prog.Upstream(n) }
+	return func() addr.BlockSet { return p.prog.Upstream(n) }
 }
 
 // removalOf returns the step that deletes or forgets the object of a change, or nil.

@@ -49,7 +49,7 @@ func (p *planner) newReaders(all map[addr.Object]*changeSteps) *readers {
 		if deletion == nil {
 			continue
 		}
-		for _, dep := range p.storedOf(c).Dependencies {
+		for dep := range p.storedOf(c).Dependencies.All() {
 			if cycleOf[dep] == 0 || cycleOf[dep] == cycleOf[own] {
 				continue
 			}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
@@ -128,7 +129,7 @@ func sampleOfVersion1() *File {
 		ReplacePaths: []cty.Path{path}, Private: []byte{1}, CreateBeforeDestroy: true,
 		Import: &plan.Import{ID: "id", Identity: cty.EmptyObjectVal, Object: stored, GeneratedConfig: "resource"},
 		Wait:   true, Claim: &state.Claim{Among: "rule.r", Digest: "00"}, Unlinks: []addr.Instance{instance},
-		Member: &cycle.Record{Partners: []cycle.Partner{{Addr: instance, Link: true}}, Dependencies: []addr.Block{instance.Block()}, Linked: []addr.Block{instance.Block()}, Cuts: []string{"list"}},
+		Member: &cycle.Record{Partners: []cycle.Partner{{Addr: instance, Link: true}}, Dependencies: addr.NewBlockSet(instance.Block()), Linked: []addr.Block{instance.Block()}, Cuts: []string{"list"}},
 		Link: &plan.Link{
 			Base: value, BaseAction: plan.Update, First: true, Unproven: true,
 			Cuts: []cycle.Cut{{Argument: "list", Parts: []string{"list"}, Waits: []addr.Instance{instance}, Explicit: true, Weakens: true}},
@@ -168,7 +169,7 @@ func wantFile(t *testing.T, data []byte, want *File) {
 	sameState := func(a, b *state.State) bool {
 		return a.Equal(b) && a.Lineage == b.Lineage && a.Serial == b.Serial && maps.Equal(a.Hosts, b.Hosts)
 	}
-	if diff := cmp.Diff(want, got, cmp.Comparer(sameValue), cmp.Comparer(cty.Path.Equals), cmp.Comparer(sameState)); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.Comparer(sameValue), cmp.Comparer(cty.Path.Equals), cmp.Comparer(sameState), cmpopts.EquateComparable(addr.BlockSet{})); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -107,18 +107,19 @@ func convertMap[A, B any](m map[string]A, f func(A) B) map[string]B {
 	return out
 }
 
-// encodeText writes a storedFile. Its longest lists go first, one element at a time, as encoding/json would hold all their text.
+// encodeText writes a storedFile. Its longest lists and its state go first, one element at a time, as encoding/json would hold all their text.
 func encodeText(w io.Writer, f *File) error {
 	e, out, p := &encoder{index: map[string]int{}}, bufio.NewWriter(w), f.Plan
 	_, _ = out.WriteString(`{"Plan":{`) // Flush reports the errors of all writes.
 	e.note(writeList(out, "Changes", p.Changes, e.change))
 	e.note(writeList(out, "Steps", p.Steps, func(s plan.Step) plan.Step { return s }))
-	var prior json.RawMessage
 	if f.Set == nil {
-		prior = e.state(p.Prior)
+		_, _ = out.WriteString(`"Prior":`)
+		e.note(state.EncodeTo(out, p.Prior))
+		_ = out.WriteByte(',')
 	}
 	e.note(writeFields(out, storedPlan{
-		Plan: *p, Prior: prior, Variables: convertMap(p.Variables, e.value),
+		Plan: *p, Variables: convertMap(p.Variables, e.value),
 		Hosts:       storedHosts(p.Prior),
 		Drift:       convert(p.Drift, e.change),
 		Previews:    convert(p.Previews, func(v *plan.Preview) storedPreview { return storedPreview{*v, e.change(v.Change)} }),

@@ -167,7 +167,7 @@ func dependenciesAreAcyclic(o *outcome) error {
 	for _, s := range states {
 		edges := map[addr.Block][]addr.Block{}
 		for a, object := range s.Objects {
-			edges[a.Block()] = append(edges[a.Block()], object.Dependencies...)
+			edges[a.Block()] = slices.AppendSeq(edges[a.Block()], object.Dependencies.All())
 		}
 		for _, ring := range graph.Components(slices.Collect(maps.Keys(edges)), func(b addr.Block) []addr.Block { return edges[b] }) {
 			if len(ring) > 1 || slices.Contains(edges[ring[0]], ring[0]) {
@@ -240,7 +240,7 @@ func late(c *plan.Change) bool { return deletes(c) && (c.CreateBeforeDestroy || 
 func (o *outcome) contested() bool {
 	return nil != o.changeWhere(func(dependent *plan.Change) bool {
 		return late(dependent) && nil != o.changeWhere(func(c *plan.Change) bool {
-			return deletes(c) && !late(c) && slices.Contains(o.plan.Prior.Objects[dependent.Addr].Dependencies, c.Addr.Block())
+			return deletes(c) && !late(c) && o.plan.Prior.Objects[dependent.Addr].Dependencies.Contains(c.Addr.Block())
 		})
 	})
 }

@@ -11,6 +11,9 @@ import (
 // withoutCycles returns s, or a copy of it without the dependencies that close a cycle among blocks. Such cycles arise halfway
 // through an apply that reverses a reference, and Terraform and OpenTofu cannot destroy such a state.
 func withoutCycles(s *State) *State {
+	if !hasCycle(s) {
+		return s
+	}
 	edges := blockEdges(s)
 	// Within a component, the edges that lead forward in any one order cannot form a cycle.
 	type place struct{ component, rank int }
@@ -23,9 +26,6 @@ func withoutCycles(s *State) *State {
 			}
 		}
 	}
-	if len(places) == 0 {
-		return s
-	}
 	acyclic := s.Clone()
 	for a, o := range s.Objects {
 		from, inCycle := places[a.Block()]
@@ -33,13 +33,55 @@ func withoutCycles(s *State) *State {
 			continue
 		}
 		pruned := *o
-		pruned.Dependencies = slices.DeleteFunc(slices.Clone(o.Dependencies), func(b addr.Block) bool {
+		pruned.Dependencies = addr.NewBlockSet(slices.DeleteFunc(slices.Collect(o.Dependencies.All()), func(b addr.Block) bool {
 			to := places[b]
 			return to.component == from.component && to.rank <= from.rank
-		})
+		})...)
 		acyclic.Objects[a] = &pruned
 	}
 	return acyclic
+}
+
+// hasCycle follows the parts that sets of dependencies share, and so needs no edge for each pair of blocks.
+func hasCycle(s *State) bool {
+	// A vertex is a set or, if that is empty, a block.
+	type vertex struct {
+		set   addr.BlockSet
+		block addr.Block
+	}
+	sets := s.DependenciesByBlock()
+	var blocks []vertex
+	for b := range sets {
+		blocks = append(blocks, vertex{block: b})
+	}
+	components := graph.Components(blocks, func(v vertex) (next []vertex) {
+		var parts [2]addr.BlockSet
+		if v.set.IsEmpty() {
+			parts[0] = sets[v.block]
+		} else {
+			before, b, after := v.set.Split()
+			parts, next = [2]addr.BlockSet{before, after}, []vertex{{block: b}}
+		}
+		for _, part := range parts {
+			if !part.IsEmpty() {
+				next = append(next, vertex{set: part})
+			}
+		}
+		return next
+	})
+	return slices.ContainsFunc(components, func(members []vertex) bool { return len(members) > 1 })
+}
+
+// DependenciesByBlock returns, for each block that has dependencies, those of all its objects.
+func (s *State) DependenciesByBlock() map[addr.Block]addr.BlockSet {
+	sets := map[addr.Block]addr.BlockSet{}
+	for a, o := range s.Objects {
+		if !o.Dependencies.IsEmpty() {
+			b := a.Block()
+			sets[b] = sets[b].Union(o.Dependencies)
+		}
+	}
+	return sets
 }
 
 // ranked orders the members of a component so that, where they can, the edges that have no opposite
@@ -59,30 +101,21 @@ func ranked(members []addr.Block, edges map[addr.Block][]addr.Block) []addr.Bloc
 	return slices.Concat(order...)
 }
 
-// blockEdges returns, for each block, what any of its objects depends on, in an order that does not vary.
+// blockEdges is DependenciesByBlock as lists, in an order that does not vary.
 func blockEdges(s *State) map[addr.Block][]addr.Block {
-	edges := map[addr.Block][]addr.Block{}
-	// Nearly always all objects of a block have the same list; only the others need merging.
-	merged := map[addr.Block]map[addr.Block]bool{}
-	for a, o := range s.Objects {
-		if len(o.Dependencies) == 0 {
-			continue
+	sets, edges := s.DependenciesByBlock(), map[addr.Block][]addr.Block{}
+	lists := map[addr.BlockSet][]addr.Block{}
+	for b, set := range sets {
+		if lists[set] == nil {
+			lists[set] = slices.Collect(set.All())
 		}
-		b := a.Block()
-		known, seen := edges[b]
-		if !seen {
-			edges[b] = o.Dependencies
-		} else if !slices.Equal(known, o.Dependencies) {
-			if merged[b] == nil {
-				merged[b] = map[addr.Block]bool{}
-			}
-			for _, d := range slices.Concat(known, o.Dependencies) {
-				merged[b][d] = true
-			}
-		}
+		edges[b] = lists[set]
 	}
-	for b, set := range merged {
-		edges[b] = slices.SortedFunc(maps.Keys(set), addr.Block.Compare)
+	merged := map[addr.Block]bool{}
+	for a, o := range s.Objects {
+		if b := a.Block(); !o.Dependencies.IsEmpty() && o.Dependencies != sets[b] && !merged[b] {
+			edges[b], merged[b] = slices.SortedFunc(sets[b].All(), addr.Block.Compare), true
+		}
 	}
 	return edges
 }

@@ -5,7 +5,7 @@ import "testing"
 func TestBreakingACycleKeepsTheEdgesThatWereNotTurned(t *testing.T) {
 	s := New()
 	s.Objects[at("x.a")], s.Objects[at("x.b")], s.Objects[at("x.c")] = object("a", "x.b", "x.c"), object("b", "x.a"), object("c", "x.a", "x.b")
-	for _, dep := range withoutCycles(s).Objects[at("x.c")].Dependencies {
+	for dep := range withoutCycles(s).Objects[at("x.c")].Dependencies.All() {
 		if dep.String() == "x.b" {
 			return
 		}

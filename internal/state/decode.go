@@ -88,12 +88,12 @@ type decoder struct {
 	hosts     addr.Hosts
 	providers map[string]addr.ProviderConfig
 	modules   map[string]addr.ModuleInstance
-	blocks    map[string]addr.Block
-	lists     map[[sha256.Size]byte][]addr.Block
+	blocks    addr.BlockSetParser
+	lists     map[[sha256.Size]byte]addr.BlockSet
 }
 
 func newDecoder(hosts addr.Hosts) *decoder {
-	return &decoder{hosts, map[string]addr.ProviderConfig{}, map[string]addr.ModuleInstance{}, map[string]addr.Block{}, map[[sha256.Size]byte][]addr.Block{}}
+	return &decoder{hosts, map[string]addr.ProviderConfig{}, map[string]addr.ModuleInstance{}, addr.BlockSetParser{}, map[[sha256.Size]byte]addr.BlockSet{}}
 }
 
 func parseOnce[T any](cache map[string]T, text string, parse func(string) (T, error)) (T, error) {
@@ -152,8 +152,8 @@ func (d *decoder) resource(s *State, r fileResource) (err error) {
 			s.Legacy[a] = true
 		}
 		o, err := d.object(f)
-		if err == nil && len(o.Dependencies) == 0 {
-			o.Dependencies, err = d.parseBlocks(oldDependencies(a.Module, f.DependsOn))
+		if err == nil && o.Dependencies.IsEmpty() {
+			o.Dependencies, err = d.blocks.Parse(oldDependencies(a.Module, f.DependsOn))
 		}
 		if err != nil {
 			return err
@@ -204,35 +204,22 @@ func (d *decoder) object(f fileObject) (_ *Object, err error) {
 	return o, nil
 }
 
-// dependencies gives one list to all objects that have the same, as all behind a depends_on between two modules do.
-func (d *decoder) dependencies(raw json.RawMessage) ([]addr.Block, error) {
+// dependencies parses a list only once for all objects that have the same, as the instances of a resource do.
+func (d *decoder) dependencies(raw borrowedJSON) (addr.BlockSet, error) {
 	if raw == nil {
-		return nil, nil
+		return addr.BlockSet{}, nil
 	}
 	sum := sha256.Sum256(raw)
-	if list, found := d.lists[sum]; found {
-		return list, nil
+	if set, found := d.lists[sum]; found {
+		return set, nil
 	}
 	var texts []string
 	if err := json.Unmarshal(raw, &texts); err != nil {
-		return nil, errors.New("they are not a list of addresses")
+		return addr.BlockSet{}, errors.New("they are not a list of addresses")
 	}
-	list, err := d.parseBlocks(texts)
-	d.lists[sum] = list
-	return list, err
-}
-
-func (d *decoder) parseBlocks(texts []string) ([]addr.Block, error) {
-	slices.Sort(texts)
-	blocks := slices.Grow([]addr.Block(nil), len(texts))
-	for _, text := range texts {
-		b, err := parseOnce(d.blocks, text, addr.ParseBlock)
-		if err != nil {
-			return nil, err
-		}
-		blocks = append(blocks, b)
-	}
-	return slices.Clip(slices.Compact(blocks)), nil
+	set, err := d.blocks.Parse(texts)
+	d.lists[sum] = set
+	return set, err
 }
 
 // checkNotes refuses what would be written back in a form that cannot be read.

@@ -1,10 +1,12 @@
 package state
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 
@@ -19,28 +21,64 @@ func Encode(s *State) ([]byte, error) {
 	return encodeAcyclic(withoutCycles(s))
 }
 
+// EncodeTo is Encode for a writer. It holds the text of only one resource at a time.
+func EncodeTo(w io.Writer, s *State) error { return writeAcyclic(w, withoutCycles(s)) }
+
 func encodeAcyclic(s *State) ([]byte, error) {
-	f := file{
+	// A buffer that has to grow holds its text twice. This much is usual for the keys, the addresses and the notes of an object.
+	const perObject = 512
+	size := 0
+	for _, o := range s.Objects {
+		size += perObject + len(o.Attributes) + 2*len(o.Private) + o.Dependencies.TextLen() + len(`"",`)*o.Dependencies.Len()
+	}
+	text := bytes.NewBuffer(make([]byte, 0, size))
+	err := writeAcyclic(text, s)
+	return text.Bytes(), err
+}
+
+func writeAcyclic(w io.Writer, s *State) error {
+	// The resources go between the start of a file that has nothing after them, and the end of one that has nothing before them.
+	const resources = `"resources":[`
+	head := file{
 		Version: formatVersion, WriterVersion: writerVersion, Serial: s.Serial, Lineage: s.Lineage,
-		Outputs: map[string]fileOutput{}, Resources: []fileResource{}, Checks: encodeChecks(s.Checks),
+		Outputs: map[string]fileOutput{}, Resources: []fileResource{},
 	}
 	for name, o := range s.Outputs {
 		var err error
-		f.Outputs[name], err = encodeOutput(o)
+		head.Outputs[name], err = encodeOutput(o)
 		if err != nil {
-			return nil, fmt.Errorf("output %q: %w", name, err)
+			return fmt.Errorf("output %q: %w", name, err)
 		}
 	}
-	extras := fileExtras{Version: extrasVersion, InDoubt: encodeCalls(s.InDoubt)}
-	lists := encodedLists{}
-	for _, members := range byResource(s) {
-		f.Resources = append(f.Resources, encodeResource(s, members, &extras, lists))
+	text, err := json.Marshal(head)
+	if err != nil {
+		return err
 	}
+	out := bufio.NewWriter(w)
+	_, _ = out.Write(text[:bytes.LastIndex(text, []byte(resources))+len(resources)]) // Flush reports the errors of all writes.
+	extras, lists := fileExtras{Version: extrasVersion, InDoubt: encodeCalls(s.InDoubt)}, &listEncoder{}
+	for i, members := range byResource(s) {
+		text, err = json.Marshal(encodeResource(s, members, &extras, lists))
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			_ = out.WriteByte(',')
+		}
+		_, _ = out.Write(text)
+	}
+	tail := file{Resources: []fileResource{}, Checks: encodeChecks(s.Checks)}
 	if len(extras.InDoubt)+len(extras.Providers)+len(extras.Objects) > 0 {
-		f.Extras = &extras
+		tail.Extras = &extras
 	}
-	data, err := json.Marshal(f)
-	return append(data, '\n'), err
+	text, err = json.Marshal(tail)
+	if err != nil {
+		return err
+	}
+	_, text, _ = bytes.Cut(text, []byte(resources))
+	_, _ = out.Write(text)
+	_ = out.WriteByte('\n')
+	return out.Flush()
 }
 
 // byResource groups the addresses of the objects by resource, all sorted.
@@ -59,7 +97,7 @@ func byResource(s *State) [][]addr.Object {
 	return sorted
 }
 
-func encodeResource(s *State, members []addr.Object, extras *fileExtras, lists encodedLists) fileResource {
+func encodeResource(s *State, members []addr.Object, extras *fileExtras, lists *listEncoder) fileResource {
 	first := members[0]
 	r := fileResource{Module: string(first.Module), Mode: first.Mode.String(), Type: first.Type, Name: first.Name}
 	shared := s.Objects[first].Provider
@@ -87,35 +125,25 @@ func encodeResource(s *State, members []addr.Object, extras *fileExtras, lists e
 	return r
 }
 
-// listID is the same for two lists of dependencies that share their memory. Many objects have one list between them.
-type listID struct {
-	first  *addr.Block
-	length int
+// listEncoder remembers the JSON of the last list of dependencies, as objects that are next to each other often have the same.
+type listEncoder struct {
+	last addr.BlockSet
+	text borrowedJSON
 }
 
-func idOf(list []addr.Block) listID {
-	if len(list) == 0 {
-		return listID{}
+func (e *listEncoder) encode(set addr.BlockSet) borrowedJSON {
+	if set.IsEmpty() {
+		return nil
 	}
-	return listID{&list[0], len(list)}
-}
-
-// encodedLists holds the JSON of each list of dependencies.
-type encodedLists map[listID]json.RawMessage
-
-func (e encodedLists) encode(list []addr.Block) json.RawMessage {
-	if len(list) > 0 && e[idOf(list)] == nil {
-		texts := make([]string, len(list))
-		for i, b := range list {
-			texts[i] = b.String()
-		}
-		e[idOf(list)], _ = json.Marshal(texts) // Strings cannot fail.
+	if set != e.last {
+		e.last = set
+		e.text, _ = json.Marshal(set.Texts()) // Strings cannot fail.
 	}
-	return e[idOf(list)]
+	return e.text
 }
 
 // encodeObject leaves the address and the provider to its caller.
-func encodeObject(o *Object, lists encodedLists) fileObject {
+func encodeObject(o *Object, lists *listEncoder) fileObject {
 	f := fileObject{
 		SchemaVersion: o.SchemaVersion, Attributes: o.Attributes, Flat: o.Flat, Private: o.Private,
 		Identity: o.Identity, IdentityVersion: o.IdentityVersion,
@@ -134,7 +162,7 @@ func encodeObject(o *Object, lists encodedLists) fileObject {
 
 // EncodeObject returns one object as JSON, with its provider and without its address.
 func EncodeObject(o *Object) (json.RawMessage, error) {
-	f := encodeObject(o, encodedLists{})
+	f := encodeObject(o, &listEncoder{})
 	f.Provider = o.Provider.String()
 	return json.Marshal(f)
 }

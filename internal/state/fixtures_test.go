@@ -73,7 +73,7 @@ func TestEveryRecordOfJournalVersion1(t *testing.T) {
 		Provider: addr.ProviderConfig{Provider: addr.ImpliedProvider("x"), Alias: "east"}, SchemaVersion: 2,
 		Attributes: json.RawMessage(`{"id":"a"}`), Sensitive: []cty.Path{cty.GetAttrPath("id")}, Private: []byte("{}"),
 		Identity: json.RawMessage(`{"name":"n"}`), IdentityVersion: 1, Tainted: true, CreateBeforeDestroy: true, Forget: true,
-		Dependencies: []addr.Block{at("x.z").Block()}, Notes: everyNote(),
+		Dependencies: addr.NewBlockSet(at("x.z").Block()), Notes: everyNote(),
 	}
 	want.Objects[at("x.a/0a1b2c3d")] = object("old")
 	want.Outputs["kept"] = Output{Value: cty.True, Sensitive: true}

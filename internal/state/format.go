@@ -90,12 +90,23 @@ type fileObject struct {
 	IdentityVersion     int64             `json:"identity_schema_version,omitempty"`
 	Identity            json.RawMessage   `json:"identity,omitempty"`
 	Private             []byte            `json:"private,omitempty"`
-	Dependencies        json.RawMessage   `json:"dependencies,omitempty"`
+	Dependencies        borrowedJSON      `json:"dependencies,omitempty"`
 	DependsOn           []string          `json:"depends_on,omitempty"`
 	CreateBeforeDestroy bool              `json:"create_before_destroy,omitempty"`
 	SkipDestroy         bool              `json:"skip_destroy,omitempty"`
 	// Notes is for the journal and for saved plans. A state file has them under its "loam" key.
 	Notes Notes `json:"loam,omitzero"`
+}
+
+// borrowedJSON is a json.RawMessage that points into the input of json.Unmarshal and makes no copy, as dependencies can be
+// nearly all of a file. It must not be read with a json.Decoder, which reuses its buffer.
+type borrowedJSON []byte
+
+func (b borrowedJSON) MarshalJSON() ([]byte, error) { return b, nil }
+
+func (b *borrowedJSON) UnmarshalJSON(data []byte) error {
+	*b = data
+	return nil
 }
 
 type fileCheck struct {

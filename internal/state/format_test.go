@@ -49,7 +49,7 @@ func TestOldSpellings(t *testing.T) {
 	wantSummary(t, s, "module.m.aws_subnet.a[0] module.m.aws_subnet.a[0]/0a1b2c3d")
 	o := s.Objects[at("module.m.aws_subnet.a[0]")]
 	if o.Flat["id"] != "subnet-1" || string(o.Private) != "{}" || o.Provider.Provider != addr.ImpliedProvider("aws") || o.Provider.Alias != "west" ||
-		len(o.Dependencies) != 1 || o.Dependencies[0].String() != "module.m.aws_vpc.main" {
+		o.Dependencies.String() != "[module.m.aws_vpc.main]" {
 		t.Errorf("got %+v", o)
 	}
 	if !must(Decode(must(Encode(s)))).Equal(s) {
@@ -97,10 +97,10 @@ func TestStoredDependenciesHoldNoCycle(t *testing.T) {
 	s.Objects[at("x.a")], s.Objects[at("x.b")] = object("a", "x.a", "x.b", "x.c"), object("b", "x.a", "x.c")
 	stored := must(Decode(must(Encode(s))))
 	// One of the two edges between a and b stays, and so do both edges to c.
-	if n := len(stored.Objects[at("x.a")].Dependencies) + len(stored.Objects[at("x.b")].Dependencies); n != 3 {
+	if n := stored.Objects[at("x.a")].Dependencies.Len() + stored.Objects[at("x.b")].Dependencies.Len(); n != 3 {
 		t.Errorf("%d dependencies are stored, want 3", n)
 	}
-	if len(s.Objects[at("x.a")].Dependencies) != 3 {
+	if s.Objects[at("x.a")].Dependencies.Len() != 3 {
 		t.Error("encoding changed the state")
 	}
 }

@@ -46,7 +46,7 @@ func object(id string, dependencies ...string) *Object {
 		Attributes: json.RawMessage(fmt.Sprintf(`{"id":%q}`, id)),
 	}
 	for _, d := range dependencies {
-		o.Dependencies = append(o.Dependencies, must(addr.ParseBlock(d)))
+		o.Dependencies = o.Dependencies.Union(addr.NewBlockSet(must(addr.ParseBlock(d))))
 	}
 	return o
 }

@@ -66,9 +66,20 @@ func checksum(previous uint32, payload []byte) uint32 {
 
 // frame returns the line for a group of encoded records, and its checksum.
 func frame(previous uint32, records [][]byte) ([]byte, uint32) {
-	payload := slices.Concat([]byte("["), bytes.Join(records, []byte(",")), []byte("]"))
-	sum := checksum(previous, payload)
-	return fmt.Appendf(nil, "%d %08x %s\n", journalVersion, sum, payload), sum
+	payload := [][]byte{[]byte("[")}
+	for i, rec := range records {
+		if i > 0 {
+			payload = append(payload, []byte(","))
+		}
+		payload = append(payload, rec)
+	}
+	payload = append(payload, []byte("]"))
+	sum := previous
+	for _, part := range payload {
+		sum = checksum(sum, part)
+	}
+	payload = slices.Insert(payload, 0, fmt.Appendf(nil, "%d %08x ", journalVersion, sum))
+	return slices.Concat(append(payload, []byte("\n"))...), sum
 }
 
 func parseJournal(data []byte) ([]record, error) {

@@ -35,7 +35,7 @@ func (o *Object) Equal(p *Object) bool {
 	}
 	return o.Provider == p.Provider && o.SchemaVersion == p.SchemaVersion && o.IdentityVersion == p.IdentityVersion &&
 		o.Tainted == p.Tainted && o.CreateBeforeDestroy == p.CreateBeforeDestroy && o.Forget == p.Forget &&
-		bytes.Equal(o.Private, p.Private) && slices.Equal(o.Dependencies, p.Dependencies) && maps.Equal(o.Flat, p.Flat) &&
+		bytes.Equal(o.Private, p.Private) && o.Dependencies == p.Dependencies && maps.Equal(o.Flat, p.Flat) &&
 		sameJSON(o.Attributes, p.Attributes) && sameJSON(o.Identity, p.Identity) &&
 		samePaths(o.Sensitive, p.Sensitive) && o.Notes.equal(p.Notes)
 }

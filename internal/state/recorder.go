@@ -155,7 +155,7 @@ func (r *Recorder) edit(edits []Edit) []recordEdit {
 		r.state.Apply(e)
 		entry := recordEdit{fileAddr: encodeAddr(e.Addr)}
 		if e.Object != nil {
-			f := encodeObject(e.Object, encodedLists{})
+			f := encodeObject(e.Object, &listEncoder{})
 			f.Provider = e.Object.Provider.Spelled(r.state.Hosts)
 			entry.Object = &f
 		}

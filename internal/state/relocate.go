@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/loam/loam/internal/addr"
 )
@@ -38,29 +37,21 @@ func (s *State) follow(destinations map[addr.Instance]addr.Instance) {
 			set[a.Block()] = true
 		}
 	}
+	moved := addr.MapBlockSets(func(b addr.Block) []addr.Block {
+		if set := successors[b]; set != nil {
+			return slices.Collect(maps.Keys(set))
+		}
+		return []addr.Block{b}
+	})
 	for a, o := range s.Objects {
-		if len(o.Notes.Ties) == 0 && !slices.ContainsFunc(o.Dependencies, func(b addr.Block) bool { return successors[b] != nil }) {
+		if len(o.Notes.Ties) == 0 && !o.Dependencies.ContainsFunc(func(b addr.Block) bool { return successors[b] != nil }) {
 			continue
 		}
 		renamed := *o
-		renamed.Dependencies, renamed.Notes.Ties = nil, slices.Clone(o.Notes.Ties)
+		renamed.Dependencies, renamed.Notes.Ties = moved(o.Dependencies).Without(a.Block()), slices.Clone(o.Notes.Ties)
 		for i, t := range o.Notes.Ties {
 			renamed.Notes.Ties[i].To.Instance = cmp.Or(destinations[t.To.Instance], t.To.Instance)
 		}
-		for _, dep := range o.Dependencies {
-			if set := successors[dep]; set != nil {
-				renamed.Dependencies = slices.AppendSeq(renamed.Dependencies, maps.Keys(set))
-			} else {
-				renamed.Dependencies = append(renamed.Dependencies, dep)
-			}
-		}
-		renamed.Dependencies = slices.DeleteFunc(SortBlocks(renamed.Dependencies), func(b addr.Block) bool { return b == a.Block() })
 		s.Objects[a] = &renamed
 	}
-}
-
-// SortBlocks puts blocks in the order of stored dependencies, and drops repeats.
-func SortBlocks(blocks []addr.Block) []addr.Block {
-	slices.SortFunc(blocks, func(a, b addr.Block) int { return strings.Compare(a.String(), b.String()) })
-	return slices.Compact(blocks)
 }

@@ -47,8 +47,8 @@ type Object struct {
 	CreateBeforeDestroy bool
 	// Forget records lifecycle { destroy = false }, which outlives the block.
 	Forget bool
-	// Dependencies is transitive and sorted by its text. Objects may share it.
-	Dependencies []addr.Block
+	// Dependencies is transitive.
+	Dependencies addr.BlockSet
 	Notes        Notes
 }
 

@@ -22,11 +22,14 @@ type Union struct {
 	parts map[addr.Root]*State
 	// byLineage holds the roots that have each lineage. There are several if one state began as a copy of another.
 	byLineage map[string][]addr.Root
+	// into puts a root before the blocks of a set. OutOf takes it off, and drops the blocks of other roots.
+	into, outOf map[addr.Root]func(addr.BlockSet) addr.BlockSet
 }
 
 // NewUnion takes the states as they are stored, and does not change them.
 func NewUnion(stored map[addr.Root]*State) *Union {
 	u := &Union{parts: map[addr.Root]*State{}, byLineage: map[string][]addr.Root{}}
+	u.into, u.outOf = map[addr.Root]func(addr.BlockSet) addr.BlockSet{}, map[addr.Root]func(addr.BlockSet) addr.BlockSet{}
 	for _, root := range slices.Sorted(maps.Keys(stored)) {
 		part := stored[root]
 		if root != "" && part.Lineage == "" {
@@ -34,6 +37,13 @@ func NewUnion(stored map[addr.Root]*State) *Union {
 			part.Lineage = uuid.NewString() // Other states must be able to name it before it is first saved.
 		}
 		u.parts[root] = part
+		u.into[root] = addr.MapBlockSets(func(b addr.Block) []addr.Block { return []addr.Block{b.In(root)} })
+		u.outOf[root] = addr.MapBlockSets(func(b addr.Block) []addr.Block {
+			if b.Module.Root() != root {
+				return nil
+			}
+			return []addr.Block{b.In("")}
+		})
 		u.byLineage[part.Lineage] = append(u.byLineage[part.Lineage], root)
 	}
 	return u
@@ -154,9 +164,7 @@ func (u *Union) merged(root addr.Root, stored *Object) *Object {
 	}
 	o := stored.withOwnAddressesIn(root)
 	o.Notes.Transfer = nil
-	for _, b := range stored.Dependencies {
-		o.Dependencies = append(o.Dependencies, b.In(root))
-	}
+	var outside []addr.Block
 	for _, tie := range stored.Notes.Ties {
 		o.Notes.Ties = append(o.Notes.Ties, tie.in(root))
 	}
@@ -168,7 +176,7 @@ func (u *Union) merged(root addr.Root, stored *Object) *Object {
 		for _, other := range others {
 			for _, text := range there.Dependencies {
 				if b, err := addr.ParseBlock(text); err == nil { // Decode has checked it.
-					o.Dependencies = append(o.Dependencies, b.In(other))
+					outside = append(outside, b.In(other))
 				}
 			}
 			for _, tie := range there.Ties {
@@ -176,8 +184,8 @@ func (u *Union) merged(root addr.Root, stored *Object) *Object {
 			}
 		}
 	}
+	o.Dependencies = u.into[root](stored.Dependencies).Union(addr.NewBlockSet(outside...))
 	if len(stored.Notes.Elsewhere) > 0 {
-		o.Dependencies = SortBlocks(o.Dependencies)
 		slices.SortStableFunc(o.Notes.Ties, func(a, b Tie) int { return a.To.Compare(b.To.Instance) })
 	}
 	return o
@@ -192,10 +200,9 @@ func (u *Union) stored(root addr.Root, merged *Object) *Object {
 	for lineage, there := range merged.Notes.Elsewhere {
 		o.Notes.noteElsewhere(lineage, there)
 	}
-	for _, b := range merged.Dependencies {
-		if other := b.Module.Root(); other == root {
-			o.Dependencies = append(o.Dependencies, b.In(""))
-		} else {
+	o.Dependencies = u.outOf[root](merged.Dependencies)
+	for b := range merged.Dependencies.All() {
+		if other := b.Module.Root(); other != root {
 			o.Notes.noteElsewhere(u.parts[other].Lineage, Elsewhere{Dependencies: []string{b.In("").String()}})
 		}
 	}
@@ -220,7 +227,7 @@ func (u *Union) stored(root addr.Root, merged *Object) *Object {
 func (o *Object) withOwnAddressesIn(root addr.Root) *Object {
 	c := *o
 	c.Provider = c.Provider.In(root)
-	c.Dependencies, c.Notes.Ties, c.Notes.Elsewhere = nil, nil, nil
+	c.Dependencies, c.Notes.Ties, c.Notes.Elsewhere = addr.BlockSet{}, nil, nil
 	if o.Notes.Planned != nil {
 		planned := *o.Notes.Planned
 		planned.Addr.Instance = planned.Addr.In(root)

@@ -126,9 +126,7 @@ func encodeObject(a addr.Object, o *state.Object, hosts addr.Hosts, schemas *sch
 		jsonInstance:  encodeInstance(a.Instance, hosts.Source(o.Provider.Provider)),
 		SchemaVersion: o.SchemaVersion, Values: f.value, Sensitive: f.sensitive, Tainted: o.Tainted, Deposed: a.Deposed,
 	}
-	for _, d := range o.Dependencies {
-		encoded.DependsOn = append(encoded.DependsOn, d.String())
-	}
+	encoded.DependsOn = o.Dependencies.Texts()
 	if len(o.Identity) > 0 {
 		encoded.Identity, encoded.IdentityVersion = o.Identity, &o.IdentityVersion
 	}

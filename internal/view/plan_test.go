@@ -94,7 +94,7 @@ func TestState(t *testing.T) {
 	s := state.New()
 	tainted := storedThing(`{"id":"a","secret":"hunter2","tags":{"shown":"1","hidden":"hunter2"},"removed_since":1}`)
 	tainted.Tainted, tainted.Sensitive = true, []cty.Path{cty.GetAttrPath("tags").IndexString("hidden")}
-	tainted.Identity, tainted.Dependencies = json.RawMessage(`{"key":"a"}`), []addr.Block{at("module.m.fake_thing.b").Block()}
+	tainted.Identity, tainted.Dependencies = json.RawMessage(`{"key":"a"}`), addr.NewBlockSet(at("module.m.fake_thing.b").Block())
 	s.Objects[at("fake_thing.a").Current()] = tainted
 	s.Objects[addr.Object{Instance: at("module.m[0].module.n.fake_thing.b[1]"), Deposed: "0badf00d"}] = storedThing(`{"id":"b"}`)
 	s.Outputs["hidden"] = state.Output{Value: cty.StringVal("hunter2"), Sensitive: true}

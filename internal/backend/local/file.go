@@ -113,7 +113,13 @@ func (f *File) readRaw() ([]byte, error) {
 		return readIfExists(f.path)
 	}
 	// On some systems, opening and closing the file again would release the lock.
-	return io.ReadAll(io.NewSectionReader(f.locked, 0, math.MaxInt64))
+	info, err := f.locked.Stat()
+	if err != nil {
+		return nil, err
+	}
+	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead)) // With that much room, it does not grow.
+	_, err = data.ReadFrom(io.NewSectionReader(f.locked, 0, math.MaxInt64))
+	return data.Bytes(), err
 }
 
 func readIfExists(path string) ([]byte, error) {
