@@ -77,6 +77,44 @@ func TestReviewGrowsLinearly(t *testing.T) {
 	checkGrowth(t, review(small), review(small*factor))
 }
 
+// The state of these shapes grows with the square of their size, because it lists indirect dependencies. What a plan holds does not.
+func TestLongDependencyListsTakeLittleRoom(t *testing.T) {
+	liveBytes := func() uint64 {
+		var stats runtime.MemStats
+		for range 3 { // Pools and package unique let go of memory only in a later collection.
+			runtime.GC()
+		}
+		runtime.ReadMemStats(&stats)
+		return stats.HeapAlloc
+	}
+	for _, s := range []Shape{{Name: "walls", Generate: walls}, {Name: "chain", Generate: chain}} {
+		measure := func(size int) work {
+			e := newMeasurement(t)
+			defer e.close()
+			before := liveBytes()
+			e.load(s.Generate(Options{Size: size}).Files)
+			e.apply(e.plan("plan", plan.Normal))
+			stored, err := e.storage.Read(e.Context())
+			e.check(err)
+			p := e.plan("destroy", plan.Destroy)
+			saved, err := planfile.Encode(&planfile.File{Plan: p, Config: e.snapshot})
+			e.check(err)
+			loaded, err := planfile.Decode(saved)
+			e.check(err)
+			e.work["live bytes"] = liveBytes() - before - uint64(cap(stored.State))
+			runtime.KeepAlive([]*plan.Plan{p, loaded.Plan})
+			return e.work
+		}
+		before := measure(small)
+		for what, n := range measure(small * factor) {
+			// A set has about log n parts that others lack.
+			if n > before[what]*factor*18/10 {
+				t.Errorf("%s: %s grow from %d to %d for %d times the instances", s.Name, what, before[what], n, factor)
+			}
+		}
+	}
+}
+
 func checkGrowth(t *testing.T, before, after work) {
 	t.Helper()
 	for what, n := range after {

@@ -69,16 +69,3 @@ func TestCreateBeforeDestroySpreadsToDependencies(t *testing.T) {
 		}
 	}
 }
-
-func TestUnion(t *testing.T) {
-	for _, c := range []struct{ a, b, want []int32 }{
-		{nil, nil, nil},
-		{nil, []int32{1}, []int32{1}},
-		{[]int32{1, 2, 3}, []int32{2}, []int32{1, 2, 3}},
-		{[]int32{1, 3, 5}, []int32{0, 3, 6}, []int32{0, 1, 3, 5, 6}},
-	} {
-		if got := union(c.a, c.b); !slices.Equal(got, c.want) {
-			t.Errorf("union(%v, %v) = %v, want %v", c.a, c.b, got, c.want)
-		}
-	}
-}

@@ -1,7 +1,6 @@
 package planfile
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -89,7 +88,7 @@ type storedOutside struct {
 type storedRoot struct {
 	Root
 	Backend storedBackend
-	Prior   json.RawMessage
+	Prior   *storedState
 	Hosts   []storedHost
 }
 
@@ -100,7 +99,7 @@ func (e *encoder) set(s *Set) *storedSet {
 	return &storedSet{
 		Set: *s,
 		Roots: convert(s.Roots, func(r *Root) storedRoot {
-			return storedRoot{*r, e.backend(r.Backend), e.state(r.Prior), storedHosts(r.Prior)}
+			return storedRoot{*r, e.backend(r.Backend), &storedState{r.Prior}, storedHosts(r.Prior)}
 		}),
 		Outside: convert(s.Outside, func(o Outside) storedOutside { return storedOutside{o, e.backend(o.Backend)} }),
 	}

@@ -34,7 +34,7 @@ type storedPlan struct {
 	plan.Plan
 	Variables map[string]*value
 	// Prior is absent in a plan of several root modules, each of which has its own.
-	Prior json.RawMessage `json:",omitempty"`
+	Prior *storedState `json:",omitempty"`
 	// Hosts also has the providers that have no object in Prior yet.
 	Hosts       []storedHost
 	Drift       []storedChange
@@ -44,6 +44,19 @@ type storedPlan struct {
 	Previews    []storedPreview    `json:",omitempty"`
 	Outputs     []storedOutput
 	Relevant    []storedAttribute
+}
+
+// storedState is a state as its file holds it. It keeps no copy of the text, which can be far larger than the state in memory.
+type storedState struct{ state *state.State }
+
+func (s *storedState) MarshalJSON() ([]byte, error) { return state.Encode(s.state) }
+
+func (s *storedState) UnmarshalJSON(text []byte) (err error) {
+	s.state, err = state.Decode(text)
+	if err != nil {
+		return fmt.Errorf("its state: %w", err)
+	}
+	return nil
 }
 
 type storedHost struct {
@@ -137,12 +150,6 @@ func encodeText(w io.Writer, f *File) error {
 	return errors.Join(e.err, out.Flush())
 }
 
-func (e *encoder) state(s *state.State) json.RawMessage {
-	text, err := state.Encode(s)
-	e.note(err)
-	return text
-}
-
 func storedHosts(s *state.State) []storedHost {
 	return convert(slices.SortedFunc(maps.Keys(s.Hosts), addr.Provider.Compare), func(provider addr.Provider) storedHost {
 		return storedHost{provider, s.Hosts[provider]}
@@ -154,12 +161,12 @@ func (e *encoder) backend(b Backend) storedBackend {
 }
 
 // state returns an empty one after an error.
-func (d *decoder) state(text json.RawMessage, hosts []storedHost) *state.State {
-	s, err := state.Decode(text)
-	if err != nil {
-		d.note(fmt.Errorf("its state: %w", err))
+func (d *decoder) state(stored *storedState, hosts []storedHost) *state.State {
+	if stored == nil {
+		d.note(errors.New("it has no state"))
 		return state.New()
 	}
+	s := stored.state
 	for _, h := range hosts {
 		s.Hosts[h.Provider] = h.Host
 	}

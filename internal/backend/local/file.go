@@ -74,12 +74,17 @@ func (f *File) shortenPaths(err *error) {
 func (f *File) Read(ctx context.Context) (_ backend.Contents, err error) {
 	defer f.shortenPaths(&err)
 	c := backend.Contents{JournalName: f.journal.Path, BackupName: f.name + ".backup"}
+	var digest [sha256.Size]byte
 	state, err := f.readState()
 	// Without the claim a write may come between the reads, so they are repeated until the state stands still.
 	for steady := false; err == nil && !steady; {
-		c.State = state
+		c.State, digest = state, sha256.Sum256(state)
 		c.Journal, err = f.journal.Read()
 		if err != nil || f.claim != nil {
+			break
+		}
+		if f.hasDigest(digest) {
+			err = ctx.Err()
 			break
 		}
 		state, err = f.readState()
@@ -89,7 +94,7 @@ func (f *File) Read(ctx context.Context) (_ backend.Contents, err error) {
 	if err != nil {
 		return c, err
 	}
-	f.seen = new(sha256.Sum256(c.State))
+	f.seen = &digest
 	if c.State != nil && len(bytes.TrimSpace(c.State)) == 0 && !f.created {
 		c.Backup, err = readIfExists(f.host.Path(c.BackupName))
 	}
@@ -122,6 +127,22 @@ func (f *File) readRaw() ([]byte, error) {
 	return data.Bytes(), err
 }
 
+// hasDigest reports whether the file can be read, and its bytes have that digest. It holds no copy of them.
+func (f *File) hasDigest(want [sha256.Size]byte) bool {
+	file := f.locked
+	if file == nil {
+		opened, err := os.Open(f.path)
+		if err != nil {
+			return false
+		}
+		defer func() { _ = opened.Close() }() // Nothing was written.
+		file = opened
+	}
+	h := sha256.New()
+	_, err := io.Copy(h, io.NewSectionReader(file, 0, math.MaxInt64))
+	return err == nil && [sha256.Size]byte(h.Sum(nil)) == want
+}
+
 func readIfExists(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -149,17 +170,8 @@ func (f *File) Write(ctx context.Context, state []byte) (err error) {
 			return err
 		}
 	}
-	former, err := f.readState()
-	if err != nil {
+	if err := f.checkAndBackUp(); err != nil {
 		return err
-	}
-	if len(former) > 0 && f.seen != nil && *f.seen != sha256.Sum256(former) {
-		return errors.New("something else has written the file since it was read")
-	}
-	if len(former) > 0 && f.Backup != "" && f.Backup != f.backedUp {
-		if err := f.writeBackup(former); err != nil {
-			return fmt.Errorf("the backup cannot be written: %w", err)
-		}
 	}
 	f.backedUp = f.Backup
 	file := f.locked
@@ -179,6 +191,27 @@ func (f *File) Write(ctx context.Context, state []byte) (err error) {
 		return err
 	}
 	f.seen = new(sha256.Sum256(state))
+	return nil
+}
+
+// checkAndBackUp refuses a file that something else has written, and makes the backup if that is due.
+func (f *File) checkAndBackUp() error {
+	backupDue := f.Backup != "" && f.Backup != f.backedUp
+	if !backupDue && f.seen != nil && f.hasDigest(*f.seen) {
+		return nil
+	}
+	former, err := f.readState()
+	if err != nil {
+		return err
+	}
+	if len(former) > 0 && f.seen != nil && *f.seen != sha256.Sum256(former) {
+		return errors.New("something else has written the file since it was read")
+	}
+	if len(former) > 0 && backupDue {
+		if err := f.writeBackup(former); err != nil {
+			return fmt.Errorf("the backup cannot be written: %w", err)
+		}
+	}
 	return nil
 }
 
