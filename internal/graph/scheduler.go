@@ -35,6 +35,8 @@ type Scheduler struct {
 	ctx      context.Context
 	slots    int
 	panicked func(recovered any)
+	// spareCores holds a token for each task that computes without a slot.
+	spareCores chan struct{}
 
 	mu            sync.Mutex
 	noneRunning   *sync.Cond // Tells Wait that nothing runs.
@@ -95,6 +97,22 @@ func (t *Task) Idle(wait func()) {
 // Await is Idle for a call that needs what the task's group holds. The group counts as busy, and keeps its place.
 func (t *Task) Await(call func()) {
 	t.withoutSlot(call, func(change int) { t.s.awaiting += change })
+}
+
+// UseCores lets tasks compute on this many cores at once, even if that is more than there are slots. It must be called before any task is added.
+func (s *Scheduler) UseCores(cores int) { s.spareCores = make(chan struct{}, max(cores-s.slots, 0)) }
+
+// Compute, called by a task's own work, runs what needs only the processor. If a core is spare, the task gives up its slot meanwhile.
+func (t *Task) Compute(compute func()) {
+	select {
+	case t.s.spareCores <- struct{}{}:
+		t.Await(func() {
+			defer func() { <-t.s.spareCores }()
+			compute()
+		})
+	default:
+		compute()
+	}
 }
 
 // withoutSlot calls count under the scheduler's mutex, with 1 before wait and with -1 after it.

@@ -165,3 +165,29 @@ func TestWaitCountsTasksThatWaitForEachOther(t *testing.T) {
 		t.Errorf("%d tasks are stuck, want 2", stuck)
 	}
 }
+
+func TestComputingUsesSpareCoresAndNoMoreSlots(t *testing.T) {
+	for _, c := range []struct{ slots, cores, seconds int }{{2, 6, 2}, {4, 2, 3}} {
+		synctest.Test(t, func(t *testing.T) {
+			s, start := newTestScheduler(t, c.slots), time.Now()
+			s.UseCores(c.cores)
+			var inSlots atomic.Int64
+			for range 12 {
+				s.Add(0, func(task *Task) bool {
+					task.Compute(func() { time.Sleep(time.Second) })
+					defer inSlots.Add(-1)
+					if n := inSlots.Add(1); n > int64(c.slots) {
+						t.Errorf("%d tasks hold one of %d slots", n, c.slots)
+					}
+					time.Sleep(time.Nanosecond)
+					return true
+				})
+			}
+			s.Wait()
+			// A task may begin just before a core is given back, which can cost one more turn.
+			if got := time.Since(start).Round(time.Second); got > time.Duration(c.seconds+1)*time.Second || got < time.Duration(c.seconds)*time.Second {
+				t.Errorf("%+v took %s", c, got)
+			}
+		})
+	}
+}

@@ -2,12 +2,17 @@ package plan
 
 import (
 	"cmp"
+	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/eval"
 	"github.com/loam/loam/internal/graph"
+	"github.com/loam/loam/internal/resource"
 )
 
 // part says which piece of work on a node a vertex stands for.
@@ -92,6 +97,9 @@ func newWalk(p *planner) *walk {
 	w := &walk{
 		planner: p, scheduler: graph.NewScheduler(p.ctx, p.opts.Parallelism, p.report.Panicked),
 		byPlace: make(map[place]*vertex, 3*len(p.prog.Nodes)), byObject: make(map[storedPlace]*vertex, len(p.stored.Objects)+len(p.groups)),
+	}
+	if p.opts.Widening != resource.WidenNone { // A number in -parallelism caps calls to providers' functions too.
+		w.scheduler.UseCores(runtime.GOMAXPROCS(0))
 	}
 	w.rootGroups = p.schedule(p.finishRoot).Install(w.scheduler)
 	return w
@@ -476,7 +484,9 @@ func (w *walk) evaluate(v *vertex) bool {
 	if n.Kind == eval.ImportNode {
 		return w.findImports(v)
 	}
-	value, diags := v.in.Value(n)
+	var value cty.Value
+	var diags hcl.Diagnostics
+	w.taskOf(v).Compute(func() { value, diags = v.in.Value(n) })
 	if !w.report.Report(nil, diags) {
 		return false
 	}

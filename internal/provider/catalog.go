@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -63,13 +65,8 @@ func (c *connection) fetchCatalog(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 
-	var d decoder
-	for _, table := range []map[string][]byte{schemas.Managed, schemas.Data, schemas.Ephemeral, actionSchemas(schemas)} {
-		for name, encoded := range table {
-			if _, _, err := d.schema(encoded); err != nil {
-				return nil, fmt.Errorf("the schema of %s is faulty: %w%s", name, err, c.LastOutput())
-			}
-		}
+	if err := checkSchemas(schemas.Managed, schemas.Data, schemas.Ephemeral, actionSchemas(schemas)); err != nil {
+		return nil, fmt.Errorf("%w%s", err, c.LastOutput())
 	}
 	for name, encoded := range identities.Identities {
 		if _, err := decodeIdentity(encoded); err != nil {
@@ -79,6 +76,26 @@ func (c *connection) fetchCatalog(ctx context.Context) ([]byte, error) {
 	schemas.Diagnostics = nil
 	schemas.ProtoReflect().SetUnknown(nil)
 	return proto.MarshalOptions{Deterministic: true}.Marshal(&wire.Catalog{Schemas: schemas, Identities: identities.Identities})
+}
+
+// checkSchemas decodes every schema in some tables, on all cores.
+func checkSchemas(tables ...map[string][]byte) error {
+	var all errgroup.Group
+	all.SetLimit(runtime.GOMAXPROCS(0))
+	for _, table := range tables {
+		for names := range slices.Chunk(slices.Collect(maps.Keys(table)), 128) {
+			all.Go(func() error {
+				var d decoder
+				for _, name := range names {
+					if _, _, err := d.schema(table[name]); err != nil {
+						return fmt.Errorf("the schema of %s is faulty: %w", name, err)
+					}
+				}
+				return nil
+			})
+		}
+	}
+	return all.Wait()
 }
 
 func (c *connection) fetchSchemas(ctx context.Context) (*wire.SchemaAnswer, error) {
