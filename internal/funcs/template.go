@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/loam/loam/internal/limits"
+	"github.com/loam/loam/internal/syntax"
 )
 
 // maxTemplateDepth is how deep templates may call templates. It is OpenTofu's default.
@@ -61,12 +62,14 @@ func (t templates) define(ps params, load func(arg string) (src, filename string
 			return cty.NilVal, blame(0, err)
 		}
 		vars, marks := args[1].Unmark()
-		for name := range vars.Elements() {
-			if !isIdentifier(name.AsString()) {
+		byName := make(map[string]cty.Value, vars.LengthInt())
+		for name, value := range vars.Elements() {
+			if !syntax.IsIdentifier(name.AsString()) {
 				return cty.NilVal, function.NewArgErrorf(1, "%q cannot be the name of a variable", name.AsString())
 			}
+			byName[name.AsString()] = value
 		}
-		result, err := t.render(src, filename, vars.AsValueMap())
+		result, err := t.render(src, filename, byName)
 		if err != nil {
 			return cty.NilVal, err
 		}

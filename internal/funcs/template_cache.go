@@ -1,7 +1,6 @@
 package funcs
 
 import (
-	"regexp"
 	"strings"
 	"sync"
 
@@ -51,11 +50,4 @@ func (p *parsedTemplates) borrow(text, filename string) (tree hclsyntax.Expressi
 func isPlainText(text string) bool {
 	return !strings.Contains(text, "${") && !strings.Contains(text, "%{") && !strings.HasPrefix(text, "\ufeff") &&
 		strings.Count(text, "\r") == strings.Count(text, "\r\n")
-}
-
-var asciiIdentifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
-
-// isIdentifier asks HCL, which starts a scanner for each name, only about unusual ones.
-func isIdentifier(name string) bool {
-	return asciiIdentifier.MatchString(name) || hclsyntax.ValidIdentifier(name)
 }

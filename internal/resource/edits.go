@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/loam/loam/internal/mark"
 	"github.com/loam/loam/internal/schema"
+	"github.com/loam/loam/internal/syntax"
 )
 
 // Edit is a part of an object that a change gives a known, new value. Its path is one that ignore_changes accepts.
@@ -57,7 +56,7 @@ func commonSteps(a, b cty.Value) (steps []cty.PathStep) {
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(a.AsValueMap())), maps.Keys(b.AsValueMap()))
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {
-			if ty.IsObjectType() && isIdentifier(key) {
+			if ty.IsObjectType() && syntax.IsIdentifier(key) {
 				steps = append(steps, cty.GetAttrStep{Name: key})
 			} else {
 				steps = append(steps, cty.IndexStep{Key: cty.StringVal(key)})
@@ -69,11 +68,6 @@ func commonSteps(a, b cty.Value) (steps []cty.PathStep) {
 		}
 	}
 	return steps
-}
-
-// isIdentifier spares the usual names the cost of HCL's scanner.
-func isIdentifier(key string) bool {
-	return key != "" && strings.Trim(key, "abcdefghijklmnopqrstuvwxyz_") == "" || hclsyntax.ValidIdentifier(key)
 }
 
 // partOf returns null for a part that is not there.
