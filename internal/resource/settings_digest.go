@@ -25,7 +25,13 @@ var (
 // providerDigest stands for a provider's version and settings. It leaves out credentials, which may differ in every run.
 // It returns nil if another setting is unknown or may be secret: a digest would let a reader of the state test guesses of the secret.
 func providerDigest(p addr.Provider, version string, config *eval.ProviderConfig) []byte {
+	if !config.Value.IsWhollyKnown() {
+		return nil
+	}
 	sensitive := config.Schema.Block.SensitivePaths(config.Value)
+	if slices.ContainsFunc(sensitive, func(path cty.Path) bool { return !holdsOnlyCredentials(config.Value, path) }) {
+		return nil
+	}
 	settings, _ := cty.Transform(config.Marked, func(path cty.Path, v cty.Value) (cty.Value, error) { // It fails only if this does.
 		if len(path) == 0 {
 			return v, nil
@@ -36,7 +42,7 @@ func providerDigest(p addr.Provider, version string, config *eval.ProviderConfig
 		}
 		return v, nil
 	})
-	if mark.Any(settings) || !config.Value.IsWhollyKnown() || mayHoldCredential(settings) {
+	if mark.Any(settings) || mayHoldCredential(settings) {
 		return nil
 	}
 	encoded, err := msgpack.Marshal(settings, config.Schema.Type)
@@ -45,6 +51,24 @@ func providerDigest(p addr.Provider, version string, config *eval.ProviderConfig
 	}
 	sum := sha256.Sum256(hashed{}.with([]byte(p.String()), []byte(version), encoded))
 	return sum[:]
+}
+
+// holdsOnlyCredentials reports whether each value in a sensitive argument is named like a credential, as an Authorization header is.
+// Any other, such as a connection string, may choose the account. A digest can then neither cover it nor leave it out.
+func holdsOnlyCredentials(settings cty.Value, argument cty.Path) bool {
+	value, err := argument.Apply(settings)
+	if err != nil {
+		return false
+	}
+	for within, v := range cty.DeepValues(value) {
+		if v.IsNull() || !v.Type().IsPrimitiveType() {
+			continue
+		}
+		if name := nameAtEnd(slices.Concat(argument, within)); !credentialNames.MatchString(name) && !suspectNames.MatchString(name) {
+			return false
+		}
+	}
+	return true
 }
 
 // mayHoldCredential takes a provider's settings, which are known and have no marks.
