@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"maps"
+
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam/loam/internal/addr"
@@ -18,14 +20,18 @@ func (p *planner) noteDigest(s *subject, config cty.Value) {
 	}
 }
 
-// storeDigests puts the new digests into the prior state. Unless they are asked for, they alone are no reason to write the state.
+// storeDigests puts the new digests into the prior state. Unless they are asked for, they alone are no reason to write a root's state.
+// The dependents of a replaced object lose theirs even in a root where nothing else changes.
 func (p *planner) storeDigests() {
+	if !p.readsInPart() {
+		written := p.plan.writtenRoots()
+		maps.DeleteFunc(p.digests, func(a addr.Object, _ string) bool { return !written[a.Module.Root()] })
+	}
 	for _, a := range p.dependentsOfReplaced() {
 		p.digests[a] = ""
 	}
-	written := p.plan.writtenRoots()
 	for a, digest := range p.digests {
-		if o := p.plan.Prior.Objects[a]; o != nil && o.Notes.Digest != digest && (written[a.Module.Root()] || p.readsInPart()) {
+		if o := p.plan.Prior.Objects[a]; o != nil && o.Notes.Digest != digest {
 			notes := o.Notes
 			notes.Digest = digest
 			p.setNotes(a, o, notes)
@@ -34,7 +40,8 @@ func (p *planner) storeDigests() {
 }
 
 // dependentsOfReplaced returns the objects that a replacement may change or delete although their configuration stays the same,
-// as that of a bucket does to the files in it. For objects that the plan leaves out, it goes by their stored dependencies.
+// as that of a bucket does to the files in it. For objects that the plan leaves out, it goes by their stored and their
+// configured dependencies, as a root that was applied alone has stored none on other roots.
 func (p *planner) dependentsOfReplaced() []addr.Object {
 	replaced := p.blocksWith(Action.IsReplace)
 	if len(replaced) == 0 {
@@ -42,7 +49,14 @@ func (p *planner) dependentsOfReplaced() []addr.Object {
 	}
 	found := nearestManaged(p.walk.planned(Action.IsReplace), p.walk.directReaders())
 	for a, o := range p.stored.Objects {
-		if p.changes[a] == nil && o.Dependencies.ContainsFunc(func(b addr.Block) bool { return replaced[dependedOn(a, b)] }) {
+		if p.changes[a] != nil || o.Notes.Digest == "" {
+			continue
+		}
+		dependencies := o.Dependencies
+		if n := p.prog.Resource(a.Block()); n != nil {
+			dependencies = dependencies.Union(p.prog.Upstream(n))
+		}
+		if dependencies.ContainsFunc(func(b addr.Block) bool { return replaced[dependedOn(a, b)] }) {
 			found = append(found, a)
 		}
 	}

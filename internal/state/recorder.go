@@ -24,6 +24,8 @@ type Recorder struct {
 	// halted ends, with the cause, once no call should begin.
 	halted context.Context
 	halt   context.CancelCauseFunc
+	// dropsDigests is set if the state to start from lacks a digest that the stored one has.
+	dropsDigests bool
 
 	mu    sync.Mutex
 	state *State
@@ -83,6 +85,11 @@ func NewRecorder(ctx context.Context, store *Store, start *State) (*Recorder, er
 	maps.Copy(r.state.Hosts, start.Hosts)
 	r.journal.add(record{Checkpoint: &checkpoint{Digest: store.fileDigest, Lineage: r.state.Lineage, Run: uuid.NewString()}})
 	r.change(difference(store.current, start))
+	for a, o := range start.Objects {
+		if stored := store.current.Objects[a]; stored != nil && stored.Notes.Digest != "" && o.Notes.Digest == "" {
+			r.dropsDigests = true
+		}
+	}
 	r.stopped.Go(r.takeSnapshots)
 	return r, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"sync"
 
 	"github.com/loam/loam/internal/addr"
 )
@@ -15,19 +16,34 @@ type Recorders struct {
 	byRoot map[addr.Root]*Recorder
 	halted context.Context
 	halt   context.CancelCauseFunc
+	// beforeFirstCall does its work only once.
+	beforeFirstCall func() error
 }
 
 // Record takes one recorder for each root of the union. The caller closes them.
 func (u *Union) Record(byRoot map[addr.Root]*Recorder) *Recorders {
 	if alone := byRoot[""]; alone != nil {
-		return &Recorders{union: u, byRoot: byRoot, halted: alone.Halted()}
+		return &Recorders{union: u, byRoot: byRoot, halted: alone.Halted(), beforeFirstCall: func() error { return nil }}
 	}
 	all := &Recorders{union: u, byRoot: byRoot}
+	all.beforeFirstCall = sync.OnceValue(all.saveDroppedDigests)
 	all.halted, all.halt = context.WithCancelCause(context.Background())
 	for _, r := range byRoot {
 		context.AfterFunc(r.Halted(), func() { all.halt(context.Cause(r.Halted())) })
 	}
 	return all
+}
+
+// saveDroppedDigests makes it durable that objects have lost their digests, as a replacement in another root may take those objects with it.
+func (r *Recorders) saveDroppedDigests() error {
+	for _, recorder := range r.byRoot {
+		if recorder.dropsDigests {
+			if err := recorder.Save(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Alone returns r as the recorders of a root module that runs alone.
@@ -41,6 +57,9 @@ func (r *Recorders) ConfirmClaim(a addr.Object) error { return r.of(a).ConfirmCl
 
 // Begin returns once it is durable that the call is about to be made.
 func (r *Recorders) Begin(c Call) error {
+	if err := r.beforeFirstCall(); err != nil {
+		return err
+	}
 	recorder := r.of(c.Addr)
 	c.Addr = c.Addr.In("")
 	return recorder.Begin(c)
