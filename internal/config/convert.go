@@ -21,7 +21,7 @@ func (t Type) Convert(v cty.Value) (cty.Value, error) {
 		return v, nil
 	}
 	if t.Defaults != nil {
-		v = t.Defaults.Apply(v)
+		v = ctyconv.WithDefaults(v, t.Defaults)
 	} else if v.Type().Equals(t.Constraint) {
 		return v, nil
 	}

@@ -1,89 +1,90 @@
 package ctyconv
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 )
 
-// Choice takes the parts of a conditional expression. It returns two results for which HCL gives the same value, in linear time.
-//
-// If one result is a large tuple or object and the other has another length or other keys, HCL makes lists or maps of both.
-// Choice converts the one that is chosen, and puts an empty one with the same marks in the place of the other.
-func Choice(condition, onTrue, onFalse cty.Value) (cty.Value, cty.Value) {
-	if !isLarge(onTrue) && !isLarge(onFalse) || !onTrue.IsKnown() || onTrue.IsNull() || !onFalse.IsKnown() || onFalse.IsNull() {
-		return onTrue, onFalse
+// Choose returns the value that HCL gives to a conditional expression with these parts.
+// It returns false if HCL is as quick, or may have an error to report.
+func Choose(condition, onTrue, onFalse cty.Value) (cty.Value, bool) {
+	a, b := onTrue.Type(), onFalse.Type()
+	if a == cty.DynamicPseudoType || b == cty.DynamicPseudoType || a.Equals(b) || !isLargeType(a) && !isLargeType(b) && !isLarge(onTrue) && !isLarge(onFalse) {
+		return cty.NilVal, false
 	}
-	common, empty := commonCollection(onTrue.Type(), onFalse.Type())
-	condition, _ = condition.Unmark()
-	if common == cty.NilType || condition.Type() != cty.Bool || condition.IsNull() {
-		return onTrue, onFalse
+	return choose(condition, onTrue, onFalse)
+}
+
+// choose is for two results whose types differ and are not dynamic.
+func choose(condition, onTrue, onFalse cty.Value) (cty.Value, bool) {
+	condition, conditionMarks := condition.Unmark()
+	onTrue, trueMarks := onTrue.Unmark()
+	onFalse, falseMarks := onFalse.Unmark()
+	if condition.IsNull() || condition.IsKnown() && condition.Type() != cty.Bool {
+		return cty.NilVal, false
 	}
-	takesFalse := condition.IsKnown() && condition.False()
-	chosen, other := onTrue, onFalse
-	if takesFalse {
-		chosen, other = onFalse, onTrue
-	}
-	converted, err := To(chosen, common)
+	common := Unify([]cty.Type{onTrue.Type(), onFalse.Type()})
+	var result cty.Value
+	ok := true
 	switch {
-	case err != nil:
-		return onTrue, onFalse
-	case takesFalse:
-		return empty.WithSameMarks(other), converted
+	case common == cty.NilType:
+		return cty.NilVal, false
+	case condition.RawEquals(cty.True):
+		result, ok = convertChosen(onTrue, onFalse.Type(), common)
+	case condition.RawEquals(cty.False):
+		result, ok = convertChosen(onFalse, onTrue.Type(), common)
+	case onTrue.IsNull() && onFalse.IsNull():
+		result = cty.NullVal(common)
+	case onTrue.Range().DefinitelyNotNull() && onFalse.Range().DefinitelyNotNull():
+		result = cty.UnknownVal(common).RefineNotNull()
+	default:
+		result = cty.UnknownVal(common)
 	}
-	return converted, empty.WithSameMarks(other)
+	return result.WithMarks(conditionMarks, trueMarks, falseMarks), ok
 }
 
-// commonCollection returns the list or map type that cty would give to both types, and the empty tuple or object that fits it.
-// It returns cty.NilType if there is none, or if that is not plain to see.
-func commonCollection(a, b cty.Type) (common cty.Type, empty cty.Value) {
-	isSequence := func(ty cty.Type) bool { return ty.IsTupleType() || ty.IsListType() }
-	isMapping := func(ty cty.Type) bool { return ty.IsObjectType() || ty.IsMapType() }
-	collection, empty := cty.List, cty.EmptyTupleVal
-	if isMapping(a) && isMapping(b) {
-		collection, empty = cty.Map, cty.EmptyObjectVal
-	} else if !isSequence(a) || !isSequence(b) {
-		return cty.NilType, empty
-	}
-	if haveOneShape(a, b) {
-		return cty.NilType, empty
-	}
-	var distinct []cty.Type
-	for _, ty := range slices.Concat(elementTypes(a), elementTypes(b)) {
-		if !slices.ContainsFunc(distinct, ty.Equals) {
-			distinct = append(distinct, ty)
+func convertChosen(chosen cty.Value, other, common cty.Type) (cty.Value, bool) {
+	have := chosen.Type()
+	if !have.IsCollectionType() && other.IsCollectionType() && becomesCollection(have, other) && !other.IsSetType() {
+		// Beside a list or a map, cty converts in two steps. One step has the same result if either of the two does nothing.
+		parts := partTypes(have)
+		switch element := Unify(parts); {
+		case len(parts) == 0:
+		case !common.IsCollectionType():
+			return cty.NilVal, false
+		case element.Equals(common.ElementType()):
+		case !hasParts(chosen) || !all(parts, func(part cty.Type) bool { return part.Equals(element) || part == cty.DynamicPseudoType }):
+			return cty.NilVal, false
+		default:
+			first := cty.Map(element)
+			if have.IsTupleType() {
+				first = cty.List(element)
+			}
+			var ok bool
+			if chosen, ok = convertPart(chosen, first); !ok {
+				return cty.NilVal, false
+			}
 		}
-		if len(distinct) > few || ty.HasDynamicTypes() {
-			return cty.NilType, empty
+	}
+	return convertPart(chosen, common)
+}
+
+// isLargeType reports whether a type has more than a few parts.
+func isLargeType(ty cty.Type) bool { return countPartTypes(ty, few) > few }
+
+// countPartTypes is countParts for a type.
+func countPartTypes(ty cty.Type, limit int) (n int) {
+	add := func(part cty.Type) bool {
+		n += 1 + countPartTypes(part, limit-n-1)
+		return n <= limit
+	}
+	if !ty.IsObjectType() {
+		all(partTypes(ty), add)
+		return n
+	}
+	for _, attribute := range ty.AttributeTypes() {
+		if !add(attribute) {
+			break
 		}
 	}
-	// Beside a list or a map, cty converts in two steps, which may give another result than one step.
-	if len(distinct) > 1 && (a.IsCollectionType() || b.IsCollectionType()) {
-		return cty.NilType, empty
-	}
-	element, _ := convert.UnifyUnsafe(distinct)
-	if element == cty.NilType || element.HasDynamicTypes() {
-		return cty.NilType, empty
-	}
-	return collection(element), empty
-}
-
-// haveOneShape reports whether two tuples or objects are matched element by element.
-func haveOneShape(a, b cty.Type) bool {
-	if a.IsObjectType() && b.IsObjectType() {
-		return maps.EqualFunc(a.AttributeTypes(), b.AttributeTypes(), func(cty.Type, cty.Type) bool { return true })
-	}
-	return a.IsTupleType() && b.IsTupleType() && a.Length() == b.Length()
-}
-
-func elementTypes(ty cty.Type) []cty.Type {
-	switch {
-	case ty.IsTupleType():
-		return ty.TupleElementTypes()
-	case ty.IsObjectType():
-		return slices.Collect(maps.Values(ty.AttributeTypes()))
-	}
-	return []cty.Type{ty.ElementType()}
+	return n
 }

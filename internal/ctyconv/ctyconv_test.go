@@ -1,84 +1,155 @@
 package ctyconv
 
 import (
+	"flag"
 	"fmt"
-	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 )
 
-// samples returns large tuples and objects, each made of one to three kinds of element.
-func samples() (all []cty.Value) {
-	text, object := cty.StringVal("1"), func(name string, v cty.Value) cty.Value { return cty.ObjectVal(map[string]cty.Value{name: v}) }
-	kinds := []cty.Value{
-		text, cty.StringVal("x"), cty.Zero, cty.True, text.Mark("secret"), cty.UnknownVal(cty.String), cty.NullVal(cty.String),
-		cty.UnknownVal(cty.String).RefineNotNull(), cty.DynamicVal, cty.NullVal(cty.DynamicPseudoType),
-		cty.EmptyObjectVal, object("a", text), object("a", cty.Zero), object("b", text), object("a", text.Mark("secret")), object("a", text).Mark("secret"),
-		object("a", cty.DynamicVal), cty.NullVal(object("a", text).Type()), cty.UnknownVal(object("a", text).Type()), cty.MapVal(map[string]cty.Value{"a": text}),
-		cty.EmptyTupleVal, cty.TupleVal([]cty.Value{text}), cty.TupleVal([]cty.Value{text, cty.Zero}), cty.ListVal([]cty.Value{text}), cty.SetVal([]cty.Value{text}),
-	}
-	random := rand.New(rand.NewPCG(1, 0))
-	for i := range 12 * len(kinds) {
-		first := i % len(kinds)
-		mix := []cty.Value{kinds[first], kinds[(first+random.IntN(5))%len(kinds)], kinds[random.IntN(len(kinds))]}[:1+min(i/len(kinds), 1+i%2)]
-		elements, attributes := make([]cty.Value, few+1), map[string]cty.Value{}
-		for j := range elements {
-			elements[j], attributes[fmt.Sprint(j)] = mix[j%len(mix)], mix[j%len(mix)]
-		}
-		all = append(all, cty.TupleVal(elements), cty.ObjectVal(attributes))
-		if i < len(kinds) {
-			all = append(all, cty.TupleVal(elements).Mark("outer"), cty.ObjectVal(attributes).Mark("outer"))
-		}
-	}
-	return all
-}
+var seeds = flag.Int("seeds", 5000, "the number of random cases in each comparison with cty")
 
-func TestToAgreesWithCty(t *testing.T) {
-	optional := cty.ObjectWithOptionalAttrs(map[string]cty.Type{"a": cty.String, "b": cty.Number}, []string{"a", "b"})
-	elements := []cty.Type{
-		cty.String, cty.Number, cty.DynamicPseudoType, optional, cty.Object(map[string]cty.Type{"a": cty.DynamicPseudoType}),
-		cty.Map(cty.String), cty.List(cty.String), cty.Set(cty.DynamicPseudoType),
-	}
-	for i, v := range samples() {
-		for j, element := range elements {
-			wants := []cty.Type{cty.Map(element)}
-			if v.Type().IsTupleType() {
-				wants = []cty.Type{cty.List(element), cty.Set(element)}
-			}
-			for _, want := range wants {
-				agree(t, v, want)
-				inner, innerWant := nestings[(i/2+j)%len(nestings)](v, want)
-				agree(t, inner, innerWant)
-			}
-		}
-	}
-}
-
-func agree(t *testing.T, v cty.Value, want cty.Type) {
+// compare checks that ours gives what the library does for each seed, unless it gives up by returning false.
+// The library walks maps in random order, and for a few types that decides its result. So it gets several tries.
+func compare(t *testing.T, leastShare float64, random func(generator) (input any, ours func() (cty.Value, bool), library func() cty.Value)) {
 	t.Helper()
-	got, err := To(v, want)
-	expected, expectedErr := convert.Convert(v, want)
-	if (err == nil) != (expectedErr == nil) || err == nil && !got.RawEquals(expected) {
-		t.Fatalf("%#v\nto %#v\ngives %#v, %v\n  not %#v, %v", v, want, got, err, expected, expectedErr)
+	compared := 0
+	for seed := range *seeds {
+		input, ours, library := random(newGenerator(seed))
+		want, panicked := attempt(library)
+		if panicked {
+			continue
+		}
+		got, ok := ours()
+		if !ok {
+			continue
+		}
+		compared++
+		for tries := 0; !got.RawEquals(want); tries++ {
+			if tries == 200 {
+				t.Fatalf("seed %d: %#v\ngives %#v\n  not %#v", seed, input, got, want)
+			}
+			want, _ = attempt(library)
+		}
+	}
+	if float64(compared) < leastShare*float64(*seeds) {
+		t.Errorf("only %d of %d cases were compared", compared, *seeds)
 	}
 }
 
-// nestings put a value inside a small one, and the type that it is to have inside that of the whole.
-var nestings = []func(cty.Value, cty.Type) (cty.Value, cty.Type){
-	func(v cty.Value, ty cty.Type) (cty.Value, cty.Type) {
-		return cty.ObjectVal(map[string]cty.Value{"in": v, "dropped": v, "null": cty.NullVal(v.Type())}).Mark("whole"),
-			cty.ObjectWithOptionalAttrs(map[string]cty.Type{"in": ty, "null": ty, "absent": ty}, []string{"absent"})
-	},
-	func(v cty.Value, ty cty.Type) (cty.Value, cty.Type) {
-		return cty.ObjectVal(map[string]cty.Value{"in": v, "unknown": cty.UnknownVal(v.Type())}), cty.Map(ty)
-	},
-	func(v cty.Value, ty cty.Type) (cty.Value, cty.Type) {
-		return cty.TupleVal([]cty.Value{cty.ObjectVal(map[string]cty.Value{"in": v})}), cty.List(cty.Object(map[string]cty.Type{"in": ty}))
-	},
+func attempt(f func() cty.Value) (v cty.Value, panicked bool) {
+	defer func() {
+		if recover() != nil {
+			v, panicked = failure("panic"), true
+		}
+	}()
+	return f(), false
+}
+
+// failure stands for an outcome that is no value.
+func failure(text string) cty.Value { return cty.StringVal(text).Mark("failure") }
+
+func TestConversionsAgreeWithCty(t *testing.T) {
+	compare(t, 0.6, func(g generator) (any, func() (cty.Value, bool), func() cty.Value) {
+		want := g.constraint(1 + g.IntN(3))
+		v := g.value(want)
+		if g.IntN(3) == 0 {
+			want = pick(g, cty.List, cty.Set, cty.Map)(cty.DynamicPseudoType)
+			v = g.value(pick(g, cty.List, cty.Map)(g.constraint(g.IntN(3))))
+			if isMapping(v.Type()) {
+				want = cty.Map(cty.DynamicPseudoType)
+			}
+		}
+		ours := func() (cty.Value, bool) {
+			if v.Type().Equals(want.WithoutOptionalAttributesDeep()) {
+				return v, true
+			}
+			return convertPart(v, want)
+		}
+		return []any{v, want}, ours, func() cty.Value {
+			converted, err := convert.Convert(v, want)
+			if err != nil {
+				return failure(err.Error())
+			}
+			return converted
+		}
+	})
+}
+
+func TestUnifyAgreesWithCty(t *testing.T) {
+	asValue := func(ty cty.Type) cty.Value {
+		if ty == cty.NilType {
+			return failure("no common type")
+		}
+		return cty.NullVal(ty)
+	}
+	compare(t, 0.99, func(g generator) (any, func() (cty.Value, bool), func() cty.Value) {
+		like := g.constraint(g.IntN(4))
+		var types []cty.Type
+		for range 1 + g.IntN(4) {
+			types = append(types, g.value(like).Type())
+		}
+		for range g.IntN(6) {
+			types = append(types, pick(g, types...))
+		}
+		return types, func() (cty.Value, bool) { return asValue(Unify(types)), true }, func() cty.Value {
+			ty, _ := convert.UnifyUnsafe(types)
+			return asValue(ty)
+		}
+	})
+}
+
+func TestChoicesAgreeWithHCL(t *testing.T) {
+	compare(t, 0.3, func(g generator) (any, func() (cty.Value, bool), func() cty.Value) {
+		like := g.constraint(1 + g.IntN(3))
+		a, b := g.value(like), g.value(like)
+		condition := pick(g, cty.True, cty.False, cty.True.Mark("c"), cty.False, cty.UnknownVal(cty.Bool).Mark("c"),
+			pick(g, cty.DynamicVal, cty.NullVal(cty.Bool), cty.StringVal("true"), cty.Zero))
+		ours := func() (cty.Value, bool) {
+			if a.Type() == cty.DynamicPseudoType || b.Type() == cty.DynamicPseudoType || a.Type().Equals(b.Type()) {
+				return Choose(condition, a, b)
+			}
+			return choose(condition, a, b)
+		}
+		return []cty.Value{condition, a, b}, ours, func() cty.Value {
+			literal := func(v cty.Value) hclsyntax.Expression { return &hclsyntax.LiteralValueExpr{Val: v} }
+			v, diags := (&hclsyntax.ConditionalExpr{Condition: literal(condition), TrueResult: literal(a), FalseResult: literal(b)}).Value(nil)
+			if diags.HasErrors() {
+				return failure(diags.Error())
+			}
+			return v
+		}
+	})
+}
+
+func constraintOf(t *testing.T, text string) (cty.Type, *typeexpr.Defaults) {
+	t.Helper()
+	e, _ := hclsyntax.ParseExpression([]byte(text), "", hcl.InitialPos)
+	ty, defaults, diags := typeexpr.TypeConstraintWithDefaults(e)
+	if diags.HasErrors() {
+		t.Fatal(diags)
+	}
+	return ty, defaults
+}
+
+func TestDefaultsAgreeWithHCL(t *testing.T) {
+	compare(t, 0.9, func(g generator) (any, func() (cty.Value, bool), func() cty.Value) {
+		text := pick(g, `object({ k0 = any, k1 = optional(number, 7) })`, `object({ k0 = optional(any, "x"), k2 = optional(list(string), []) })`)
+		for range 1 + g.IntN(2) {
+			text = fmt.Sprintf(pick(g, "list(%s)", "map(%s)", "set(%s)", "tuple([%s])", "object({ k0 = %s })", "object({ k0 = any, k1 = optional(%s, null) })",
+				"object({ k0 = optional(list(%s), []) })"), text)
+		}
+		ty, defaults := constraintOf(t, text)
+		v := g.value(ty)
+		return []any{v, text}, func() (cty.Value, bool) { return WithDefaults(v, defaults), true }, func() cty.Value { return defaults.Apply(v) }
+	})
 }
 
 func TestErrorIsAboutTheGivenValue(t *testing.T) {
@@ -89,65 +160,47 @@ func TestErrorIsAboutTheGivenValue(t *testing.T) {
 	}
 }
 
-// cty's comparisons allocate nothing, so no count of work would show that it had been left to make a large collection.
-func TestNothingLargeIsLeftToCty(t *testing.T) {
-	elements := map[string]cty.Value{}
-	for i := range few + 1 {
-		elements[fmt.Sprint(i)] = []cty.Value{cty.True, cty.Zero}[i%2]
+// cty allocates for each pair of types that differ, so the bytes show whether it was left to compare them all.
+func TestMixedElementsTakeLinearWork(t *testing.T) {
+	object := func(name string, v cty.Value) cty.Value { return cty.ObjectVal(map[string]cty.Value{name: v}) }
+	mixed := func(i int) cty.Value {
+		return []cty.Value{cty.StringVal("x"), cty.Zero, cty.NullVal(cty.DynamicPseudoType)}[i%3]
 	}
-	object := cty.ObjectVal(elements)
-	for _, c := range []struct {
-		v    cty.Value
-		want cty.Type
-	}{{object, cty.Map(cty.String)}, {cty.TupleVal(object.AsValueSlice()), cty.Set(cty.String)}} {
-		for i, nest := range nestings {
-			whole, wholeType := nest(c.v, c.want)
-			for path, part := range cty.DeepValues(prepare(whole, wholeType)) {
-				if part.RawEquals(c.v) && !path.Equals(cty.GetAttrPath("dropped")) {
-					t.Errorf("nesting %d leaves a %s at %#v", i, part.Type().FriendlyName(), path)
+	for name, element := range map[string]func(int) cty.Value{
+		"simple values":         mixed,
+		"objects of one shape":  func(i int) cty.Value { return object("a", mixed(i)) },
+		"objects of all shapes": func(i int) cty.Value { return object(fmt.Sprint("a", i), mixed(i)) },
+		"tuples":                func(i int) cty.Value { return cty.TupleVal([]cty.Value{mixed(i), mixed(i + 1)}[:1+i%2]) },
+		"lists and tuples": func(i int) cty.Value {
+			return []func([]cty.Value) cty.Value{cty.ListVal, cty.TupleVal}[i%2]([]cty.Value{mixed(i)})
+		},
+	} {
+		allocated := func(size int) uint64 {
+			values, byKey := make([]cty.Value, size), map[string]cty.Value{}
+			for i := range values {
+				values[i], byKey[fmt.Sprint(i)] = element(i), element(i)
+			}
+			tuple, keyed := cty.TupleVal(values), cty.ObjectVal(byKey)
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			for _, c := range []struct {
+				large, empty cty.Value
+				collection   func(cty.Type) cty.Type
+			}{{tuple, cty.EmptyTupleVal, cty.List}, {tuple, cty.EmptyTupleVal, cty.Set}, {keyed, cty.EmptyObjectVal, cty.Map}} {
+				if _, err := To(c.large, c.collection(cty.DynamicPseudoType)); err != nil {
+					t.Fatalf("%s: %v", name, err)
+				}
+				_, direct := Choose(cty.True, c.large, c.empty)
+				_, nested := Choose(cty.False, object("in", c.empty), object("in", c.large))
+				if !direct || !nested {
+					t.Fatalf("%s: a choice is left to HCL", name)
 				}
 			}
+			runtime.ReadMemStats(&after)
+			return after.TotalAlloc - before.TotalAlloc
+		}
+		if small, large := allocated(100), allocated(1000); large > 15*small {
+			t.Errorf("%s: %d bytes for 100 elements, and %d for 1,000", name, small, large)
 		}
 	}
-}
-
-func TestChoiceChangesNoResult(t *testing.T) {
-	text, simplified := cty.StringVal("x"), 0
-	others := []cty.Value{
-		cty.EmptyTupleVal, cty.TupleVal([]cty.Value{text}), cty.TupleVal([]cty.Value{cty.Zero, cty.True}).Mark("other"), cty.ListVal([]cty.Value{text}),
-		cty.EmptyObjectVal, cty.ObjectVal(map[string]cty.Value{"a": text.Mark("other")}), cty.MapVal(map[string]cty.Value{"a": cty.Zero}),
-		cty.TupleVal([]cty.Value{cty.ObjectVal(map[string]cty.Value{"c": text})}), cty.NullVal(cty.List(cty.String)), cty.UnknownVal(cty.Map(cty.String)),
-	}
-	all := samples()
-	for i, v := range all {
-		for _, other := range append(slices.Clip(others), all[(i+2)%len(all)]) {
-			for _, condition := range []cty.Value{cty.True, cty.False.Mark("secret"), cty.UnknownVal(cty.Bool)} {
-				for _, results := range [][2]cty.Value{{v, other}, {other, v}} {
-					a, b := Choice(condition, results[0], results[1])
-					if a.RawEquals(results[0]) && b.RawEquals(results[1]) {
-						continue
-					}
-					simplified++
-					if got, want := choose(t, condition, a, b), choose(t, condition, results[0], results[1]); !got.RawEquals(want) {
-						t.Fatalf("%#v\nunder %#v\ngives %#v\n  not %#v", results, condition, got, want)
-					}
-				}
-			}
-		}
-	}
-	if simplified < 1000 {
-		t.Errorf("only %d choices were simplified", simplified)
-	}
-}
-
-func choose(t *testing.T, condition, a, b cty.Value) cty.Value {
-	t.Helper()
-	e := &hclsyntax.ConditionalExpr{
-		Condition: &hclsyntax.LiteralValueExpr{Val: condition}, TrueResult: &hclsyntax.LiteralValueExpr{Val: a}, FalseResult: &hclsyntax.LiteralValueExpr{Val: b},
-	}
-	v, diags := e.Value(nil)
-	if diags.HasErrors() {
-		t.Fatalf("%#v or %#v: %s", a, b, diags)
-	}
-	return v
 }

@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -27,6 +29,14 @@ func (e *conditionalExpr) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostic
 		parts[i].value, parts[i].diags = part.Value(ctx)
 	}
 	onTrue, onFalse, condition := &parts[0], &parts[1], &parts[2]
-	onTrue.value, onFalse.value = ctyconv.Choice(condition.value, onTrue.value, onFalse.value)
+	if v, ok := ctyconv.Choose(condition.value, onTrue.value, onFalse.value); ok {
+		switch holds, _ := condition.value.Unmark(); {
+		case !holds.IsKnown():
+			return v, condition.diags
+		case holds.True():
+			return v, slices.Concat(condition.diags, onTrue.diags)
+		}
+		return v, slices.Concat(condition.diags, onFalse.diags)
+	}
 	return (&hclsyntax.ConditionalExpr{Condition: condition, TrueResult: onTrue, FalseResult: onFalse, SrcRange: e.SrcRange}).Value(ctx)
 }

@@ -76,14 +76,14 @@ func coalesceFunc() function.Function {
 			for i, arg := range args {
 				types[i] = arg.Type()
 			}
-			if ty, _ := convert.UnifyUnsafe(slices.CompactFunc(types, cty.Type.Equals)); ty != cty.NilType {
+			if ty := ctyconv.Unify(types); ty != cty.NilType {
 				return ty, nil
 			}
 			return cty.NilType, errors.New("give one or more arguments that convert to a common type")
 		},
 		Impl: func(args []cty.Value, ty cty.Type) (cty.Value, error) {
 			for i, arg := range args {
-				v, err := convert.Convert(arg, ty)
+				v, err := ctyconv.To(arg, ty)
 				switch {
 				case err != nil:
 					return cty.NilVal, function.NewArgError(i, err)

@@ -79,7 +79,7 @@ func convertFunc() function.Function {
 	return untyped(params{anyValue("value"), param("type", capsule)}, nil, func(args []cty.Value) (cty.Value, error) {
 		v, want := args[0], args[1].EncapsulatedValue().(*constraint)
 		if want.defaults != nil {
-			v = want.defaults.Apply(v)
+			v = ctyconv.WithDefaults(v, want.defaults)
 		}
 		v, err := ctyconv.To(v, want.ty)
 		if err != nil {
