@@ -98,6 +98,42 @@ func coalesceFunc() function.Function {
 	})
 }
 
+// concatFunc is the one in cty, but linear in the number of lists, as in concat(lists...).
+func concatFunc() function.Function {
+	return untyped(nil, new(anyValue("seqs")), func(args []cty.Value) (cty.Value, error) {
+		if joined, ok := joinLists(args); ok {
+			return joined, nil
+		}
+		return stdlib.Concat(args...)
+	})
+}
+
+// joinLists returns false unless all arguments are lists that convert to one type.
+func joinLists(lists []cty.Value) (cty.Value, bool) {
+	types := make([]cty.Type, len(lists))
+	for i, list := range lists {
+		if !list.Type().IsListType() || !list.IsKnown() || list.IsNull() {
+			return cty.NilVal, false
+		}
+		types[i] = list.Type()
+	}
+	common := ctyconv.Unify(types)
+	if common == cty.NilType || common.HasDynamicTypes() {
+		return cty.NilVal, false
+	}
+	var elements []cty.Value
+	var marks []cty.ValueMarks
+	for _, list := range lists {
+		list, err := ctyconv.To(list, common)
+		if err != nil {
+			return cty.NilVal, false
+		}
+		list, own := list.Unmark()
+		elements, marks = append(elements, list.AsValueSlice()...), append(marks, own)
+	}
+	return listOf(common.ElementType(), elements).WithMarks(marks...), true
+}
+
 func indexFunc() function.Function {
 	ps := params{param("list", cty.DynamicPseudoType), param("value", cty.DynamicPseudoType)}
 	return typed(cty.Number, ps, func(args []cty.Value) (cty.Value, error) {
