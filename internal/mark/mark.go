@@ -59,7 +59,34 @@ func (m Mark) Apply(v cty.Value, paths []cty.Path) cty.Value {
 	for i, p := range paths {
 		marked[i] = cty.PathValueMarks{Path: p, Marks: cty.NewValueMarks(m)}
 	}
-	return v.MarkWithPaths(marked)
+	return withPaths(v, marked)
+}
+
+// withPaths is MarkWithPaths, but leaves alone the attributes to which no path leads.
+// cty would build them all anew, which for a set of unknown values takes quadratic time.
+func withPaths(v cty.Value, marked []cty.PathValueMarks) cty.Value {
+	if len(marked) == 0 || !v.Type().IsObjectType() || !v.IsKnown() || v.IsNull() {
+		return v.MarkWithPaths(marked)
+	}
+	var own []cty.ValueMarks
+	inside := map[string][]cty.PathValueMarks{}
+	for _, pm := range marked {
+		if len(pm.Path) == 0 {
+			own = append(own, pm.Marks)
+			continue
+		}
+		step, isAttribute := pm.Path[0].(cty.GetAttrStep)
+		if !isAttribute {
+			return v.MarkWithPaths(marked)
+		}
+		inside[step.Name] = append(inside[step.Name], cty.PathValueMarks{Path: pm.Path[1:], Marks: pm.Marks})
+	}
+	object, earlier := v.Unmark()
+	attributes := object.AsValueMap()
+	for name, attribute := range attributes {
+		attributes[name] = withPaths(attribute, inside[name])
+	}
+	return cty.ObjectVal(attributes).WithMarks(append(own, earlier)...)
 }
 
 // Remove takes the mark off v and all that is in it. Other marks stay.
@@ -76,7 +103,7 @@ func (m Mark) Remove(v cty.Value) cty.Value {
 			others = append(others, cty.PathValueMarks{Path: pm.Path, Marks: marks})
 		}
 	}
-	return plain.MarkWithPaths(others)
+	return withPaths(plain, others)
 }
 
 // Partner marks an unknown that stands for something of another member of a cycle.

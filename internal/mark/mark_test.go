@@ -1,6 +1,7 @@
 package mark
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
@@ -26,5 +27,36 @@ func TestAnyAgreesWithContainsMarked(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestApplyAgreesWithMarkWithPaths(t *testing.T) {
+	object := func(a, b cty.Value) cty.Value { return cty.ObjectVal(map[string]cty.Value{"a": a, "b": b}) }
+	inner := object(cty.True, cty.SetVal([]cty.Value{cty.True}))
+	parts := []cty.Value{cty.True, inner, inner.Mark(Ephemeral), cty.NullVal(inner.Type()), cty.UnknownVal(inner.Type()), cty.ListVal([]cty.Value{inner}), cty.EmptyObjectVal}
+	a, b := cty.GetAttrPath("a"), cty.GetAttrPath("b")
+	paths := []cty.Path{nil, a, b, a.GetAttr("a"), a.GetAttr("b").Index(cty.True), a.GetAttr("none"), a.IndexString("a"), b.IndexInt(0).GetAttr("a")}
+	for i, part := range parts {
+		v := object(part, parts[(i+4)%len(parts)])
+		for _, first := range paths {
+			for _, second := range paths {
+				marks := cty.NewValueMarks(Sensitive)
+				want := v.MarkWithPaths([]cty.PathValueMarks{{Path: first, Marks: marks}, {Path: second, Marks: marks}})
+				if got := Sensitive.Apply(v, []cty.Path{first, second}); !got.RawEquals(want) {
+					t.Errorf("at %#v and %#v: got %#v, want %#v", first, second, got, want)
+				}
+			}
+		}
+	}
+}
+
+func TestApplyBuildsNoOtherSetAgain(t *testing.T) {
+	allocations := func(size int) float64 {
+		set := cty.SetVal(slices.Repeat([]cty.Value{cty.UnknownVal(cty.String)}, size))
+		v := cty.ObjectVal(map[string]cty.Value{"ids": set, "password": cty.StringVal("x")})
+		return testing.AllocsPerRun(1, func() { Sensitive.Apply(v, []cty.Path{cty.GetAttrPath("password")}) })
+	}
+	if small, large := allocations(1), allocations(100); large > small {
+		t.Errorf("%v allocations beside a set of one, and %v beside one of 100", small, large)
 	}
 }
