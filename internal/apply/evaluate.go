@@ -42,7 +42,7 @@ func (j *job) instance() *resource.Instance {
 	if n == nil {
 		return nil
 	}
-	scope := in.Member(n, j.step.Addr.Key, j.sight(j.step.Partners))
+	scope := in.Member(n, j.step.Addr.Key, j.sight())
 	if !j.diags.Add(scope.Preconditions()) {
 		return nil
 	}

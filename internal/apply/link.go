@@ -37,12 +37,12 @@ func (a *applier) shown(r *eval.Resource, instance addr.Instance) (cty.Value, bo
 }
 
 // sight returns a Source that shows a step only the members that the plan has ordered before it, even if others are done by now.
-func (a *applier) sight(partners []addr.Instance) eval.Source {
+func (j *job) sight() eval.Source {
 	return func(r *eval.Resource, instance addr.Instance) (cty.Value, bool) {
-		if _, ordered := slices.BinarySearchFunc(partners, instance, addr.Instance.Compare); !ordered {
+		if !j.step.Sees(instance, j.changes[instance.Current()]) {
 			return cty.NilVal, false
 		}
-		return a.shown(r, instance)
+		return j.shown(r, instance)
 	}
 }
 
@@ -52,7 +52,7 @@ func (b *builder) sightWithOwn(own cty.Value) eval.Source {
 		if instance == b.Addr {
 			return own, true
 		}
-		return b.sight(b.step.Partners)(r, instance)
+		return b.sight()(r, instance)
 	}
 }
 
@@ -147,7 +147,7 @@ func (b *builder) tracer(self cty.Value) *cycle.Tracer {
 	if b.isBase {
 		partners, self = slices.DeleteFunc(slices.Clone(partners), func(p cycle.Partner) bool { return p.Link }), b.Null().Value
 	}
-	return cycle.NewTracer(b.prog, b.Instance, self, partners, b.sight(b.step.Partners), b.shown)
+	return cycle.NewTracer(b.prog, b.Instance, self, partners, b.sight(), b.shown)
 }
 
 // noteComingTies adds the references that an update is about to make to those that are stored. A call that fails, or that

@@ -172,17 +172,17 @@ func (o *solver) readsNoCut(m *Member, landed map[mark.Partner]bool) bool {
 
 // grantsNothingUnlimited reports whether a step of a member, which reads the given members, gives no permission
 // to a partner that lacks a limit until its link. If it does, the cut of that limit was wrong.
-func (o *solver) grantsNothingUnlimited(m *Member, reads []addr.Instance) bool {
+func (o *solver) grantsNothingUnlimited(m *Member, reads Reads) bool {
 	if !cut.Grants(m.Addr.Type) {
 		return true
 	}
 	_, grantExists := o.planner.Existing(m)
 	// A data source passes on the name of what it looks up.
-	reached := graph.Reach(reads, func(a addr.Instance) []addr.Instance {
+	reached := graph.Reach(o.mayBeUnlimited(reads), func(a addr.Instance) []addr.Instance {
 		if a.Mode == addr.Managed {
 			return nil
 		}
-		return o.byAddr[a].BaseReads
+		return o.mayBeUnlimited(o.byAddr[a].BaseReads)
 	})
 	for _, a := range slices.SortedFunc(maps.Keys(reached), addr.Instance.Compare) {
 		partner := o.byAddr[a]

@@ -136,10 +136,10 @@ func (o *solver) planLink(m *Member) bool {
 	m.Record = &Record{Cuts: names}
 	cuts := o.describeCuts(m, net.Value, late)
 	// If the link has nothing to wait for, one update does both.
-	waits := slices.ContainsFunc(m.LinkReads, func(a addr.Instance) bool { return o.planner.Work(o.byAddr[a]) != Idle })
+	waits := o.hasWork(m.LinkReads)
 	m.Merged, ok = m.change.Link(full, cuts, m.rank.tier == unproven && len(m.cuts) > 0, !waits && full.IsWhollyKnown())
 	if m.Merged {
-		m.BaseReads = slices.Clone(m.LinkReads)
+		m.BaseReads = Reads{slices.Clone(m.LinkReads.Members), slices.Clone(m.LinkReads.Wholes)}
 	} else {
 		m.split.cuts = cuts
 	}

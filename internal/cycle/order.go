@@ -10,7 +10,6 @@ import (
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/cut"
-	"github.com/loam/loam/internal/eval"
 	"github.com/loam/loam/internal/event"
 	"github.com/loam/loam/internal/graph"
 	"github.com/loam/loam/internal/mark"
@@ -47,6 +46,7 @@ type solver struct {
 	planner  Planner
 	members  []*Member
 	byAddr   map[addr.Instance]*Member
+	placed   map[addr.Instance]*placement // By the address of the resource, without a key.
 	ready    []*Member
 	cuttable candidates
 	left     int
@@ -80,25 +80,6 @@ func (o *solver) placeAll() bool {
 		}
 	}
 	return o.left == 0
-}
-
-// placedMembers returns a Source of the members that are placed now. It lists those that are read.
-func (o *solver) placedMembers(read *[]addr.Instance) eval.Source {
-	seen := map[*Member]bool{}
-	*read = nil
-	return func(r *eval.Resource, a addr.Instance) (cty.Value, bool) {
-		m := o.byAddr[a]
-		if m == nil || !m.placed {
-			return cty.NilVal, false
-		}
-		if !seen[m] {
-			seen[m], *read = true, append(*read, a)
-		}
-		if m.shown.Type() == cty.NilType {
-			return cty.UnknownVal(r.Schema.Type), true
-		}
-		return m.shown, true
-	}
 }
 
 // evaluateMember evaluates a member, and places it if all that it reads is placed. Otherwise it waits, and becomes a candidate for a cut.
@@ -150,6 +131,15 @@ func (o *solver) evaluateMember(m *Member) bool {
 func (o *solver) place(m *Member, shown cty.Value) {
 	m.placed, m.shown, m.placedWithout, m.missing, m.body = true, shown, m.missing, nil, cty.NilVal
 	o.left--
+	p := o.placed[resourceOf(m.Addr)]
+	if p == nil {
+		p = &placement{}
+		o.placed[resourceOf(m.Addr)] = p
+	}
+	m.Position, p.members = len(p.members), append(p.members, m)
+	if slices.ContainsFunc(m.cuts, cut.Cut.Limits) {
+		p.limiting = append(p.limiting, m)
+	}
 	for _, waiter := range m.waiters {
 		if !waiter.missing[m] {
 			continue

@@ -44,8 +44,8 @@ func (o *solver) partnersOf() (partners map[*Member][]Partner, linked map[*Membe
 	for _, m := range o.members {
 		first, later := o.needs(m)
 		for _, a := range slices.Concat(addresses(first), addresses(later)) {
-			_, seen := slices.BinarySearchFunc(m.BaseReads, a, addr.Instance.Compare)
 			if to := o.byAddr[a]; to != nil {
+				seen := m.BaseReads.Has(a, to.Position)
 				link := !first[mark.Partner{Addr: a}] || m.Addr.Mode == addr.Managed && (!seen || m.placedWithout[to])
 				edges[m] = append(edges[m], edge{to, link})
 				if link && !slices.Contains(linked[m], a.Block()) {
@@ -78,8 +78,8 @@ func (o *solver) partnersOf() (partners map[*Member][]Partner, linked map[*Membe
 // record works out what the state is to hold about each member. It returns Result.BaseEdges.
 func (o *solver) record() map[*eval.Node][]*eval.Node {
 	for _, m := range o.members {
-		slices.SortFunc(m.BaseReads, addr.Instance.Compare)
-		slices.SortFunc(m.LinkReads, addr.Instance.Compare)
+		slices.SortFunc(m.BaseReads.Members, addr.Instance.Compare)
+		slices.SortFunc(m.LinkReads.Members, addr.Instance.Compare)
 	}
 	partners, linked := o.partnersOf()
 	edges := map[*eval.Node][]*eval.Node{}
@@ -111,6 +111,7 @@ func (o *solver) record() map[*eval.Node][]*eval.Node {
 			m.Record = &Record{}
 		}
 		m.Record.Partners, m.Record.Dependencies, m.Record.Linked = partners[m], dependencies[m.Node], linked[m]
+		m.Record.Position = m.Position
 		if exists {
 			m.Ties = o.tiesBeforeApply(m, existing, partners[m], before, notesLost)
 		}

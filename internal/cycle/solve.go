@@ -41,8 +41,10 @@ type Member struct {
 	Place
 	// Scope is that of its latest evaluation.
 	Scope *eval.Scope
-	// BaseReads and LinkReads hold the members that the base step and the link step may see, sorted.
-	BaseReads, LinkReads []addr.Instance
+	// BaseReads and LinkReads hold the members that the base step and the link step may see.
+	BaseReads, LinkReads Reads
+	// Position is how many instances of its resource were placed before it.
+	Position int
 	// Merged is set if one update does both steps.
 	Merged bool
 	// Record is nil for a data source, and for a managed member that neither exists nor is planned.
@@ -62,6 +64,8 @@ type Record struct {
 	Linked []addr.Block
 	// Cuts names the arguments that other members do not wait for.
 	Cuts []string
+	// Position is that of the Member. Only the apply needs it.
+	Position int `json:",omitempty"`
 }
 
 // Work says what the apply does for the base of a member.
@@ -144,7 +148,7 @@ type Result[P Planner] struct {
 func Solve[P Planner](ctx context.Context, problem Problem, newPlanner func(*event.Gathered) P) Result[P] {
 	known := constraints{banned: map[cutKey]string{}, firstValueHelps: map[cutKey]bool{}, replaced: map[addr.Instance][]cty.Path{}}
 	for {
-		o := &solver{Problem: problem, ctx: ctx, constraints: known, byAddr: map[addr.Instance]*Member{}}
+		o := &solver{Problem: problem, ctx: ctx, constraints: known, byAddr: map[addr.Instance]*Member{}, placed: map[addr.Instance]*placement{}}
 		planner := newPlanner(&o.diags)
 		o.planner = planner
 		for _, place := range problem.Places {

@@ -20,10 +20,16 @@ type repetition struct {
 	expr *Expr
 	// collection is the value of a for_each that reads the cycle of its own block.
 	collection *Node
+	// perInstance, which may be nil, is a quicker way to one element of the collection.
+	perInstance *perInstance
 }
 
 func (s site) repetition(r config.Repetition) repetition {
-	return repetition{kind: r.Kind(), expr: s.expr(cmp.Or(r.Count, r.ForEach, r.Enabled))}
+	compiled := repetition{kind: r.Kind(), expr: s.expr(cmp.Or(r.Count, r.ForEach, r.Enabled))}
+	if len(s.cyclic) > 0 {
+		compiled.perInstance = s.perInstance(r.ForEach, mostLocals)
+	}
+	return compiled
 }
 
 func (r repetition) argument() string {

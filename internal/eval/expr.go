@@ -114,7 +114,11 @@ func (s site) rewrite(e hclsyntax.Expression) (hclsyntax.Expression, traits) {
 	if (!t.ownKey || !inCycle) && s.stable(t) && !s.staged(s.reader.Refs[first:]) {
 		return compiled, t // No partner, and no other instance of a provisioner's resource, can be in it.
 	}
-	return trace(compiled, s.reader.Refs[first:]), t
+	out := trace(compiled, s.reader.Refs[first:])
+	if traced, ok := out.(*tracedExpr); ok {
+		traced.selection = s.selectionOf(e, compiled)
+	}
+	return out, t
 }
 
 func (s site) rewriteNode(e hclsyntax.Expression) (hclsyntax.Expression, traits) {

@@ -129,6 +129,11 @@ func (s *Scope) eachValue() cty.Value {
 	}
 	if n := s.node.repeat.collection; n != nil {
 		// The keys are fixed, but the values differ with what exists of the cycle.
+		if of := s.node.repeat.perInstance; of != nil {
+			if v, ok := of.at(s.in, s.key); ok {
+				return v
+			}
+		}
 		if all := s.take(s.in.Value(n)); !all.Type().IsSetType() {
 			v, _ := hcl.Index(all, s.key.Value(), nil)
 			return v

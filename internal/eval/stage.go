@@ -64,6 +64,9 @@ func (in *Instance) inStage(n *Node) bool { return in.stage != nil && in.stage.c
 
 // Member is Scope for a block that may be in a cycle. Of the members of that cycle, expressions
 // see what sight gives; each attribute of any other is unknown, with a mark.Partner.
+//
+// An expression that reads all instances of a resource, as a[*].id[0] does, may ask sight only for those that it takes.
+// It then also asks for the address of the resource without a key, and ignores the answer.
 func (in *Instance) Member(n *Node, key addr.Key, sight Source) *Scope {
 	return in.staged(n.Cycle, sight).Scope(n, key)
 }
@@ -114,10 +117,16 @@ func (st *stage) note(b basis) {
 	}
 }
 
-// member returns the value of one instance of a resource of the stage's cycle.
-func (st *stage) member(r *Resource, a addr.Instance) cty.Value {
+// look asks the sight, and notes its answer.
+func (st *stage) look(r *Resource, a addr.Instance) (cty.Value, bool) {
 	v, exists := st.sight(r, a)
 	st.note(basis{sightings: []sighting{{r, a, v, exists}}})
+	return v, exists
+}
+
+// member returns the value of one instance of a resource of the stage's cycle.
+func (st *stage) member(r *Resource, a addr.Instance) cty.Value {
+	v, exists := st.look(r, a)
 	if exists {
 		return v
 	}
@@ -227,6 +236,8 @@ type tracedExpr struct {
 	selects bool
 	// loopRefs holds the references in a loop, which reads none of them if its collection is unknown.
 	loopRefs []*Ref
+	// selection, which may be nil, is a quicker way to the value.
+	selection *selection
 }
 
 func trace(e hclsyntax.Expression, refs []*Ref) hclsyntax.Expression {
@@ -261,7 +272,11 @@ func (e *tracedExpr) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	s := scopeOf(ctx)
 	outer := s.parts
 	s.parts = nil
-	v, diags := e.Expression.Value(ctx)
+	v, taken := e.selection.take(s, ctx)
+	var diags hcl.Diagnostics
+	if !taken {
+		v, diags = e.Expression.Value(ctx)
+	}
 	switch {
 	case !v.IsKnown():
 		// If the key or the condition is unknown, the result may be any of the choices. If the collection is unknown, the result gets its marks.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/loam/loam/internal/addr"
@@ -88,19 +89,23 @@ func (w *walk) solve(v *vertex, members []cycle.Place) bool {
 func (w *walk) joinMembers(v *vertex, result cycle.Result[*attempt]) {
 	c, at := v.node.Cycle, result.Planner
 	inputs, linkInputs := w.ofCycle(inputsPart, c), w.allOf(c.LinkInputs)
-	var vertices []*vertex
+	joins, vertices := at.joinWholeReads(result.Members)
 	for _, m := range result.Members {
 		base, link := at.stepsOf(m).base, at.stepsOf(m).link
-		base.partners, link.partners = m.BaseReads, m.LinkReads
+		base.reads, link.reads = m.BaseReads, m.LinkReads
 		base.after, link.after = append(base.after, inputs), append(slices.Clip(linkInputs), base)
 		if m.Merged {
 			base.after = append(base.after, linkInputs...)
 		}
 		for _, step := range []*vertex{base, link} {
-			for _, a := range step.partners {
-				if !m.Merged {
-					step.after = append(step.after, at.steps[a].base)
-				}
+			if m.Merged {
+				break
+			}
+			for _, a := range step.reads.Members {
+				step.after = append(step.after, at.steps[a].base)
+			}
+			for _, whole := range step.reads.Wholes {
+				step.after = append(step.after, joins[whole])
 			}
 		}
 		vertices = append(vertices, base, link)
@@ -113,6 +118,42 @@ func (w *walk) joinMembers(v *vertex, result cycle.Result[*attempt]) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	maps.Copy(w.baseEdges, result.BaseEdges)
+}
+
+// joinWholeReads returns a join for each cycle.WholeRead that the members may have, and the same joins as a list.
+// Each waits for one base and for the join before it.
+func (at *attempt) joinWholeReads(members []*cycle.Member) (joins map[cycle.WholeRead]*vertex, list []*vertex) {
+	joins = map[cycle.WholeRead]*vertex{}
+	read := map[addr.Instance]bool{}
+	for _, m := range members {
+		for _, whole := range slices.Concat(m.BaseReads.Wholes, m.LinkReads.Wholes) {
+			read[whole.Resource] = true
+		}
+	}
+	for _, m := range slices.SortedStableFunc(slices.Values(members), func(a, b *cycle.Member) int { return a.Position - b.Position }) {
+		resource := m.Addr.WithKey(addr.Key{})
+		if !read[resource] {
+			continue
+		}
+		base := at.stepsOf(m).base
+		join := &vertex{place: base.place, after: []*vertex{base}}
+		if m.Position > 0 {
+			join.after = append(join.after, joins[cycle.WholeRead{Resource: resource, Count: m.Position}])
+		}
+		joins[cycle.WholeRead{Resource: resource, Count: m.Position + 1}], list = join, append(list, join)
+	}
+	return joins, list
+}
+
+// Sees reports whether the step may read a member of its cycle. It takes that member's change, which may be nil.
+func (s *Step) Sees(a addr.Instance, c *Change) bool {
+	position := 0 // In a destroy, no change has a record, and all managed members are placed at once.
+	if c == nil {
+		position = math.MaxInt
+	} else if c.Member != nil {
+		position = c.Member.Position
+	}
+	return cycle.Reads{Members: s.Partners, Wholes: s.Wholes}.Has(a, position)
 }
 
 // note gives a member's change its record, and stores now what is new about its object.

@@ -264,6 +264,8 @@ type Step struct {
 	Invocation int `json:",omitempty"`
 	// Partners holds the members of its cycle that the step reads, or those that a StepUnlink lets go of.
 	Partners []addr.Instance `json:",omitempty"`
+	// Wholes holds more members that it reads: those of resources that it reads as a whole.
+	Wholes []cycle.WholeRead `json:",omitempty"`
 	// Wide marks a join that only ordering by resource asks for: without it, each step still waits for all that it reads.
 	Wide bool `json:",omitempty"`
 	// Reread marks the StepKeep of a data source that the plan has read before another root module's update. The step reads

@@ -119,7 +119,7 @@ func (p *planner) orderSiblings(creates []*vertex, all map[addr.Object]*changeSt
 // checkMemberSiblings is for a member of a cycle, whose provisioners see only the members that its arguments wait for.
 func (p *planner) checkMemberSiblings(v *vertex) {
 	scope := v.in.Member(v.node, v.key, func(r *eval.Resource, a addr.Instance) (cty.Value, bool) {
-		if a == v.instance() || slices.Contains(v.partners, a) {
+		if a == v.instance() || v.draft.Sees(a, p.changes[a.Current()]) {
 			return p.value(r, a)
 		}
 		return cty.NilVal, false

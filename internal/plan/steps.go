@@ -102,7 +102,7 @@ func (p *planner) draftOf(v *vertex) *draft {
 		return &draft{Step: Step{Kind: v.step, Addr: addr.Instance{Module: v.in.Addr}.Current(), Value: v.node.Label()}}
 	}
 	a := v.in.AddrOf(v.node, v.key).Current()
-	d := &draft{Step: Step{Kind: v.step, Addr: a, Partners: v.partners, Reread: v.reread}}
+	d := &draft{Step: Step{Kind: v.step, Addr: a, Partners: v.reads.Members, Wholes: v.reads.Wholes, Reread: v.reread}}
 	// A wait that goes on is the rest of a change, so what had to come after that change comes after the wait.
 	if v.step == StepCreate || v.step == StepUpdate || v.step == StepLink || v.step == StepWait {
 		d.phase, d.provider, d.dependencies = building, p.changes[a].Provider.Provider, p.dependencies(a, v.node)

@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam/loam/internal/addr"
+	"github.com/loam/loam/internal/cycle"
 	"github.com/loam/loam/internal/eval"
 	"github.com/loam/loam/internal/graph"
 	"github.com/loam/loam/internal/resource"
@@ -68,8 +69,8 @@ type vertex struct {
 	step StepKind
 	// reread is Step.Reread.
 	reread bool
-	// partners holds the members of its cycle that the step reads.
-	partners []addr.Instance
+	// reads holds the members of its cycle that the step reads.
+	reads cycle.Reads
 	// draft is set once the walk is over.
 	draft *draft
 }

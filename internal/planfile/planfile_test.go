@@ -49,6 +49,7 @@ func sample() *File {
 	linked := &first.Link.Cuts[0]
 	linked.LimitedBy, linked.Omitted, linked.Meanwhile = "set", []string{`list "a"`}, "is not set"
 	p.Steps[0].Reread = true
+	first.Member.Position, p.Steps[1].Wholes = 1, []cycle.WholeRead{{Resource: first.PreviousAddr, Count: 2}}
 	first.Hidden, p.Outputs[0].Hidden, first.Unread, first.AfterFailure = []string{"list"}, true, true, true
 	p.RemoteReads = []addr.Instance{first.Addr.Instance}
 	p.Links = []plan.StateLink{{Reader: first.Addr.In("root.app").Instance, Root: "root.net"}}
