@@ -90,3 +90,49 @@ func hub(o Options) Configuration {
 	c.LoamOnly = true
 	return c
 }
+
+func roster(o Options) Configuration {
+	c := single(o.Size,
+		block("locals", "ids = { for k, v in terraform_data.r : k => v.id }"),
+		block(`resource "terraform_data" "r"`, "for_each = "+keys(o.Size),
+			`input = { next = local.ids["k${(trimprefix(each.key, "k") + 1) % length(local.ids)}"] }`))
+	c.LoamOnly = true
+	return c
+}
+
+func splat(o Options) Configuration {
+	c := single(o.Size/2*2, block(`resource "terraform_data" "r"`, fmt.Sprint("count = ", o.Size/2*2),
+		"input = { other = element(terraform_data.r[*].id, count.index + 1 - count.index % 2 * 2) }"))
+	c.LoamOnly = true
+	return c
+}
+
+func mutual(o Options) Configuration {
+	c := single(o.Size/2*2,
+		block(`resource "terraform_data" "a"`, "for_each = "+keys(o.Size/2), "input = { b = terraform_data.b[each.key].id }"),
+		block(`resource "terraform_data" "b"`, "for_each = terraform_data.a", "input = { a = each.value.id }"))
+	c.LoamOnly = true
+	return c
+}
+
+// provisioner is not applied, as that would measure the start of a shell for each instance.
+func provisioner(o Options) Configuration {
+	c := single(o.Size, block(`resource "terraform_data" "r"`, fmt.Sprint("count = ", o.Size),
+		block(`provisioner "local-exec"`, `command = "echo ${element(terraform_data.r[*].id, count.index)} of ${length(terraform_data.r)}"`)))
+	c.PlanOnly = true
+	return c
+}
+
+// mixed has elements with attributes of their own, untyped nulls, and numbers beside strings.
+func mixed(o Options) Configuration {
+	c := single(o.Size,
+		block("locals",
+			"big = { for k in "+keys(o.Size)+` : k => { (k) = 1, name = k, none = null } }`,
+			`flat = flatten([for k in keys(local.big) : [k, 1, null]])`,
+			`chosen = true ? { all = local.big, flat = local.flat } : { all = {}, flat = [] }`,
+			`converted = [tomap(local.big), tolist(local.flat), toset(local.flat), coalesce(local.flat, []), concat([for v in local.flat : tolist([v])]...)]`),
+		block(`module "m"`, `source = "./unit"`, "all = local.chosen.all", "list = local.flat", "more = length(local.converted)"))
+	c.Files["unit/main.tf"] = block(`variable "all"`, "type = map(any)") + block(`variable "list"`, "type = list(any)") + block(`variable "more"`) +
+		block(`resource "terraform_data" "r"`, "for_each = var.all", "input = [each.value.name, length(var.list), var.more]")
+	return c
+}
