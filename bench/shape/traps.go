@@ -119,7 +119,7 @@ func mutual(o Options) Configuration {
 func provisioner(o Options) Configuration {
 	c := single(o.Size, block(`resource "terraform_data" "r"`, fmt.Sprint("count = ", o.Size),
 		block(`provisioner "local-exec"`, `command = "echo ${element(terraform_data.r[*].id, count.index)} of ${length(terraform_data.r)}"`)))
-	c.PlanOnly = true
+	c.PlanOnly, c.LoamOnly = true, true
 	return c
 }
 
