@@ -81,13 +81,16 @@ func setOf(members []unique.Handle[setMember]) BlockSet {
 	return takeBelow(noParent)
 }
 
-// BlockSetParser parses each text only once. Its zero value is ready for use.
+// BlockSetParser parses each text only once. Its zero value is ready for use, and it is safe for concurrent use.
 type BlockSetParser struct {
+	mu      sync.Mutex
 	members map[string]unique.Handle[setMember]
 }
 
 // Parse returns the set of the blocks with the given addresses.
 func (p *BlockSetParser) Parse(texts []string) (BlockSet, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.members == nil {
 		p.members = map[string]unique.Handle[setMember]{}
 	}

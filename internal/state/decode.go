@@ -183,7 +183,7 @@ func (d *decoder) object(f fileObject) (_ *Object, err error) {
 	if f.Status != "" && !o.Tainted {
 		return nil, fmt.Errorf("its status %q is unknown", f.Status)
 	}
-	if err := checkNotes(o.Notes); err != nil {
+	if err := d.checkNotes(o.Notes); err != nil {
 		return nil, err
 	}
 	o.Provider, err = d.provider(f.Provider)
@@ -223,14 +223,10 @@ func (d *decoder) dependencies(raw borrowedJSON) (addr.BlockSet, error) {
 }
 
 // checkNotes refuses what would be written back in a form that cannot be read.
-func checkNotes(n Notes) error {
+func (d *decoder) checkNotes(n Notes) error {
 	for _, there := range n.Elsewhere {
-		for _, text := range there.Dependencies {
-			if _, err := addr.ParseBlock(text); err != nil {
-				return err
-			}
-		}
-		if err := checkNotes(Notes{Ties: there.Ties}); err != nil {
+		_, err := d.blocks.Parse(there.Dependencies)
+		if err := cmp.Or(err, d.checkNotes(Notes{Ties: there.Ties})); err != nil {
 			return err
 		}
 	}
@@ -259,7 +255,7 @@ func (d *decoder) extras(s *State, f *fileExtras) error {
 	}
 	for _, n := range f.Objects {
 		a, err := decodeAddr(n.fileAddr)
-		if err := cmp.Or(err, checkNotes(n.Notes)); err != nil {
+		if err := cmp.Or(err, d.checkNotes(n.Notes)); err != nil {
 			return err
 		}
 		if o := s.Objects[a]; o != nil {

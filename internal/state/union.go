@@ -22,8 +22,9 @@ type Union struct {
 	parts map[addr.Root]*State
 	// byLineage holds the roots that have each lineage. There are several if one state began as a copy of another.
 	byLineage map[string][]addr.Root
-	// into puts a root before the blocks of a set. OutOf takes it off, and drops the blocks of other roots.
+	// For each root, into puts its name before the blocks of a set. outOf takes it off, and drops the blocks of other roots.
 	into, outOf map[addr.Root]func(addr.BlockSet) addr.BlockSet
+	blocks      addr.BlockSetParser
 }
 
 // NewUnion takes the states as they are stored, and does not change them.
@@ -164,7 +165,7 @@ func (u *Union) merged(root addr.Root, stored *Object) *Object {
 	}
 	o := stored.withOwnAddressesIn(root)
 	o.Notes.Transfer = nil
-	var outside []addr.Block
+	o.Dependencies = u.into[root](stored.Dependencies)
 	for _, tie := range stored.Notes.Ties {
 		o.Notes.Ties = append(o.Notes.Ties, tie.in(root))
 	}
@@ -174,17 +175,13 @@ func (u *Union) merged(root addr.Root, stored *Object) *Object {
 			o.Notes.noteElsewhere(lineage, there)
 		}
 		for _, other := range others {
-			for _, text := range there.Dependencies {
-				if b, err := addr.ParseBlock(text); err == nil { // Decode has checked it.
-					outside = append(outside, b.In(other))
-				}
-			}
+			blocks, _ := u.blocks.Parse(there.Dependencies) // Decode has checked them.
+			o.Dependencies = o.Dependencies.Union(u.into[other](blocks))
 			for _, tie := range there.Ties {
 				o.Notes.Ties = append(o.Notes.Ties, tie.in(other))
 			}
 		}
 	}
-	o.Dependencies = u.into[root](stored.Dependencies).Union(addr.NewBlockSet(outside...))
 	if len(stored.Notes.Elsewhere) > 0 {
 		slices.SortStableFunc(o.Notes.Ties, func(a, b Tie) int { return a.To.Compare(b.To.Instance) })
 	}
@@ -201,9 +198,11 @@ func (u *Union) stored(root addr.Root, merged *Object) *Object {
 		o.Notes.noteElsewhere(lineage, there)
 	}
 	o.Dependencies = u.outOf[root](merged.Dependencies)
+	noted := map[addr.Root]bool{root: true}
 	for b := range merged.Dependencies.All() {
-		if other := b.Module.Root(); other != root {
-			o.Notes.noteElsewhere(u.parts[other].Lineage, Elsewhere{Dependencies: []string{b.In("").String()}})
+		if other := b.Module.Root(); !noted[other] {
+			noted[other] = true
+			o.Notes.noteElsewhere(u.parts[other].Lineage, Elsewhere{Dependencies: u.outOf[other](merged.Dependencies).Texts()})
 		}
 	}
 	for _, tie := range merged.Notes.Ties {
