@@ -131,6 +131,30 @@ func TestAnothersWriteIsNotOverwritten(t *testing.T) {
 	wantFile(t, path, "theirs")
 }
 
+// After the first write no backup is due, so only the digest of the file is compared.
+func TestAnothersWriteBetweenTwoOfOursIsNotOverwritten(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a locked file cannot be written or replaced")
+	}
+	for name, write := range map[string]func(path string) error{
+		"in place": func(path string) error { return os.WriteFile(path, []byte("other"), 0o600) },
+		"by a rename": func(path string) error {
+			return errors.Join(os.WriteFile(path+".new", []byte("other"), 0o600), os.Rename(path+".new", path))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := statePath(t)
+			f := lock(t, path)
+			check(t, f.Write(t.Context(), []byte("first")))
+			check(t, write(path))
+			if f.Write(t.Context(), []byte("second")) == nil {
+				t.Error("the write succeeded")
+			}
+			wantFile(t, path, "other")
+		})
+	}
+}
+
 func TestWriteAfterTheFileWasDeleted(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("an open file cannot be deleted")
