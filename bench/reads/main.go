@@ -3,16 +3,10 @@
 package main
 
 import (
-	"errors"
-	"flag"
 	"fmt"
-	"log"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"time"
 
+	"github.com/loam/loam/bench/cloudbench"
 	"github.com/loam/loam/internal/testsupport/testcloud"
 )
 
@@ -37,55 +31,33 @@ func apis() []api {
 	}
 }
 
-func main() {
-	log.SetFlags(0)
-	loam := flag.String("loam", "bin/loam", "the program to measure")
-	others := flag.String("compare", "tofu,terraform", "the programs to compare it with")
-	flag.Parse()
-	if flag.NArg() > 0 {
-		log.Fatalf("unexpected argument %q", flag.Arg(0))
-	}
-	binary, err := filepath.Abs(*loam)
-	if err != nil {
-		log.Fatal(err)
-	}
-	home, err := os.MkdirTemp("", "loam-bench")
-	if err == nil {
-		err = errors.Join(compare(home, binary, strings.FieldsFunc(*others, func(r rune) bool { return r == ',' })), os.RemoveAll(home))
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { cloudbench.Main(compare) }
 
-func compare(home, loam string, others []string) error {
-	if err := testcloud.BuildMirror(home); err != nil {
-		return err
-	}
-	ours, err := newStack(home, loam)
+func compare(setup cloudbench.Setup) error {
+	ours, err := createObjects(setup, setup.Loam)
 	if err != nil {
 		return err
 	}
-	defer ours.cloud.Close()
+	defer ours.Cloud.Close()
 	fmt.Printf("%d objects, %s a read. Wall seconds.\n\n| API | Loam, `auto` | Reads refused | Loam, 10 | Ratio |\n|---|---|---|---|---|\n", objects, readTime)
 	for _, a := range apis() {
-		narrow, err := ours.plan(a, "10")
+		narrow, err := timePlan(ours, a, "10")
 		if err != nil {
 			return err
 		}
-		wide, err := ours.plan(a, "auto")
+		wide, err := timePlan(ours, a, "auto")
 		if err != nil {
 			return err
 		}
-		fmt.Printf("| %s | %.1f | %d | %.1f | %.2f |\n", a.name, wide, ours.cloud.Throttled(), narrow, narrow/wide)
+		fmt.Printf("| %s | %.1f | %d | %.1f | %.2f |\n", a.name, wide, ours.Cloud.Throttled(), narrow, narrow/wide)
 	}
-	for _, engine := range others {
-		theirs, err := newStack(home, engine)
+	for _, engine := range setup.Others {
+		theirs, err := createObjects(setup, engine)
 		if err != nil {
 			return err
 		}
-		took, err := theirs.plan(apis()[0], "10")
-		theirs.cloud.Close()
+		took, err := timePlan(theirs, apis()[0], "10")
+		theirs.Cloud.Close()
 		if err != nil {
 			return err
 		}
@@ -94,51 +66,35 @@ func compare(home, loam string, others []string) error {
 	return nil
 }
 
-// stack is a folder whose objects one engine has created in a cloud of its own.
-type stack struct {
-	engine, dir string
-	cloud       *testcloud.Cloud
-}
-
-func newStack(home, engine string) (*stack, error) {
-	dir, err := os.MkdirTemp(home, "work")
+// createObjects returns a stack that has been applied. The caller closes its Cloud.
+func createObjects(setup cloudbench.Setup, engine string) (*cloudbench.Stack, error) {
+	s, err := setup.NewStack(engine, fmt.Sprintf("resource \"cloud5_object\" \"o\" {\n  count = %d\n  name  = \"o${count.index}\"\n}\n", objects))
 	if err != nil {
 		return nil, err
 	}
-	s := &stack{engine, dir, testcloud.Start()}
-	configuration := fmt.Sprintf("resource \"cloud5_object\" \"o\" {\n  count = %d\n  name  = \"o${count.index}\"\n}\n", objects)
-	err = errors.Join(os.WriteFile(filepath.Join(dir, "main.tf"), []byte(configuration), 0o644), s.run("init", "-plugin-dir="+home), s.run("apply", "-auto-approve"))
-	if err != nil {
-		s.cloud.Close()
+	if err := s.Run("apply", "-auto-approve"); err != nil {
+		s.Cloud.Close()
+		return nil, err
 	}
-	return s, err
+	return s, nil
 }
 
-func (s *stack) run(args ...string) error {
-	cmd := exec.Command(s.engine, args...)
-	cmd.Dir, cmd.Env = s.dir, []string{"HOME=" + s.dir, "CHECKPOINT_DISABLE=1", testcloud.URLVariable + "=" + s.cloud.URL()}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", cmd, err, out[max(0, len(out)-2000):])
-	}
-	return nil
-}
-
-// plan returns the wall seconds of a plan, which counts only if it has read each object and found no change.
-func (s *stack) plan(a api, parallelism string) (float64, error) {
+// timePlan returns the wall seconds of a plan, which counts only if it has read each object and found no change.
+func timePlan(s *cloudbench.Stack, a api, parallelism string) (float64, error) {
 	reads, err := testcloud.ParsePattern("read")
 	if err != nil {
 		return 0, err
 	}
-	s.cloud.ClearCalls()
-	s.cloud.ClearFaults()
-	s.cloud.Inject(testcloud.Fault{Match: reads, Delay: readTime})
+	s.Cloud.ClearCalls()
+	s.Cloud.ClearFaults()
+	s.Cloud.Inject(testcloud.Fault{Match: reads, Delay: readTime})
 	a.throttle.Match = reads
-	s.cloud.Throttle(a.throttle)
+	s.Cloud.Throttle(a.throttle)
 	began := time.Now()
-	err = s.run("plan", "-detailed-exitcode", "-parallelism="+parallelism)
+	err = s.Run("plan", "-detailed-exitcode", "-parallelism="+parallelism)
 	took := time.Since(began)
-	if served := len(s.cloud.Calls(reads)); err == nil && served != objects {
-		err = fmt.Errorf("%s read %d objects, not %d", s.engine, served, objects)
+	if served := len(s.Cloud.Calls(reads)); err == nil && served != objects {
+		err = fmt.Errorf("%s read %d objects, not %d", s.Engine, served, objects)
 	}
 	return took.Seconds(), err
 }

@@ -7,19 +7,18 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/loam/loam/bench/cloudbench"
 	"github.com/loam/loam/internal/testsupport/testcloud"
 	"github.com/loam/loam/internal/testsupport/testrig"
 )
@@ -31,39 +30,21 @@ const (
 
 // bench holds what the runs share.
 type bench struct {
-	home, s3       string
+	cloudbench.Setup
+	s3             string
 	creates, reads []call
 	random         *rand.Rand
 }
 
 func main() {
-	log.SetFlags(0)
-	loam := flag.String("loam", "bin/loam", "the program to measure")
-	others := flag.String("compare", "tofu,terraform", "the programs to compare it with")
 	seed := flag.Uint64("seed", 1, "draws the durations")
-	flag.Parse()
-	if flag.NArg() > 0 {
-		log.Fatalf("unexpected argument %q", flag.Arg(0))
-	}
-	random := rand.New(rand.NewPCG(*seed, 0))
-	b := bench{creates: drawCalls(random, true), reads: drawCalls(random, false), random: random}
-	binary, err := filepath.Abs(*loam)
-	if err == nil {
-		b.home, err = os.MkdirTemp("", "loam-bench")
-	}
-	if err == nil {
-		engines := append([]string{binary}, strings.FieldsFunc(*others, func(r rune) bool { return r == ',' })...)
-		err = errors.Join(b.compare(engines), os.RemoveAll(b.home))
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
+	cloudbench.Main(func(setup cloudbench.Setup) error {
+		random := rand.New(rand.NewPCG(*seed, 0))
+		return bench{Setup: setup, creates: drawCalls(random, true), reads: drawCalls(random, false), random: random}.compare()
+	})
 }
 
-func (b bench) compare(engines []string) (err error) {
-	if err := testcloud.BuildMirror(b.home); err != nil {
-		return err
-	}
+func (b bench) compare() (err error) {
 	rig, err := testrig.Open(os.Getenv("LOAM_RIG"))
 	if err != nil {
 		return err
@@ -87,10 +68,10 @@ func (b bench) compare(engines []string) (err error) {
 	}
 	ideal("Lower bound", func(calls []call) time.Duration { return lowerBound(calls, parallelism) })
 	ideal("Simulated, mean over random ties", func(calls []call) time.Duration { return average(calls, parallelism, b.random) })
-	if err := b.row(engines[0], "-ordering=instance"); err != nil {
+	if err := b.row(b.Loam, "-ordering=instance"); err != nil {
 		return err
 	}
-	for _, engine := range engines {
+	for _, engine := range append([]string{b.Loam}, b.Others...) {
 		if err := b.row(engine); err != nil {
 			return err
 		}
@@ -166,35 +147,20 @@ func (b bench) backend(key string) string {
 
 // run times commands in a new folder, against a new cloud.
 func (b bench) run(engine, backend string, commands ...command) (timings []timing, err error) {
-	cloud := testcloud.Start()
-	defer cloud.Close()
-	work, err := os.MkdirTemp(b.home, "work")
+	stack, err := b.NewStack(engine, backend+configuration())
 	if err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(filepath.Join(work, "main.tf"), []byte(backend+configuration()), 0o644); err != nil {
-		return nil, err
-	}
-	start := func(args ...string) error {
-		cmd := exec.Command(engine, args...)
-		cmd.Dir, cmd.Env = work, []string{"HOME=" + work, "CHECKPOINT_DISABLE=1", testcloud.URLVariable + "=" + cloud.URL()}
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w\n%s", cmd, err, out)
-		}
-		return nil
-	}
-	if err := start("init", "-plugin-dir="+b.home); err != nil {
-		return nil, err
-	}
+	defer stack.Cloud.Close()
 	for _, c := range commands {
-		if err := c.slowDown(cloud); err != nil {
+		if err := c.slowDown(stack.Cloud); err != nil {
 			return nil, err
 		}
 		began := time.Now()
-		if err := start(append(c.args, fmt.Sprint("-parallelism=", parallelism))...); err != nil {
+		if err := stack.Run(append(c.args, fmt.Sprint("-parallelism=", parallelism))...); err != nil {
 			return nil, err
 		}
-		wall, ties := time.Since(began), c.orderIn(cloud)
+		wall, ties := time.Since(began), c.orderIn(stack.Cloud)
 		if len(ties) != len(c.calls) {
 			return nil, fmt.Errorf("%s made %d calls to %s, not %d", engine, len(ties), c.op, len(c.calls))
 		}
