@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
-	backoff "github.com/sethvargo/go-retry"
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/eval"
@@ -35,6 +34,9 @@ func (w Widening) covers(p addr.Provider) bool {
 
 // quotaPeriod is how long an API may go on refusing calls because of wide reads. Many count their quotas by the minute.
 const quotaPeriod = 65 * time.Second
+
+// longestQuotaPause is short, so that a plan goes on soon after the quota is back.
+const longestQuotaPause = 5 * time.Second
 
 // throttlingWords matches the errors in which APIs ask for fewer calls.
 var throttlingWords = regexp.MustCompile(`(?i)\b(429|503)\b|too ?many|throttl|rate.?(limit|exceeded)|request.?limit|quota|slow.?down`)
@@ -152,13 +154,16 @@ func (p Retrier) AgainIfWidened(r *Instance, call func() hcl.Diagnostics) hcl.Di
 	if r.Addr.Mode == addr.Data && !isThrottling(diags) {
 		return diags // Some data sources run code, as aws_lambda_invocation does, and this one may have.
 	}
-	pauses := backoff.WithJitterPercent(33, backoff.WithCappedDuration(4*time.Second, backoff.NewExponential(firstPause)))
-	for again := time.Since(lastWide) < quotaPeriod && p.Ctx.Err() == nil; again; {
+	if time.Since(lastWide) >= quotaPeriod || p.Ctx.Err() != nil {
+		return diags
+	}
+	for pauses := pausesUpTo(longestQuotaPause); ; {
 		diags = call()
 		wait, _ := pauses.Next()
-		again = isThrottling(diags) && time.Since(lastWide) < quotaPeriod && p.Pause(wait)
+		if !isThrottling(diags) || time.Since(lastWide) >= quotaPeriod || !p.Pause(wait) {
+			return diags
+		}
 	}
-	return diags
 }
 
 func isThrottling(diags hcl.Diagnostics) bool {

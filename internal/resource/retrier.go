@@ -26,6 +26,12 @@ const (
 	longestPause = 30 * time.Second
 )
 
+// pausesUpTo returns pauses that double. Each is random, from a half to the whole of its nominal length, so that calls which
+// failed together do not retry together.
+func pausesUpTo(longest time.Duration) backoff.Backoff {
+	return backoff.WithJitterPercent(33, backoff.WithCappedDuration(longest*3/4, backoff.NewExponential(firstPause*3/4)))
+}
+
 // Retrier repeats the calls of one task that fail, and lets the task pause without holding a slot.
 type Retrier struct {
 	// Ctx ends with an interrupt.
@@ -60,8 +66,7 @@ func (p Retrier) Pause(d time.Duration) bool {
 func (p Retrier) Retry(a addr.Object, retry *state.Retry, attempt func() (diags hcl.Diagnostics, final bool)) hcl.Diagnostics {
 	var op *event.Operation
 	began := time.Now()
-	// Each pause is random, from a half to the whole of its nominal length, so that calls which failed together do not retry together.
-	pauses := backoff.WithJitterPercent(33, backoff.WithCappedDuration(longestPause*3/4, backoff.NewExponential(firstPause*3/4)))
+	pauses := pausesUpTo(longestPause)
 	for tries := 1; ; tries++ {
 		final := true
 		diags := p.Limited(a.Instance, func() (diags hcl.Diagnostics) {

@@ -101,7 +101,7 @@ func ranked(members []addr.Block, edges map[addr.Block][]addr.Block) []addr.Bloc
 	return slices.Concat(order...)
 }
 
-// blockEdges is DependenciesByBlock as lists, in an order that does not vary.
+// blockEdges is DependenciesByBlock as lists, in the order of their text.
 func blockEdges(s *State) map[addr.Block][]addr.Block {
 	sets, edges := s.DependenciesByBlock(), map[addr.Block][]addr.Block{}
 	lists := map[addr.BlockSet][]addr.Block{}
@@ -110,12 +110,6 @@ func blockEdges(s *State) map[addr.Block][]addr.Block {
 			lists[set] = slices.Collect(set.All())
 		}
 		edges[b] = lists[set]
-	}
-	merged := map[addr.Block]bool{}
-	for a, o := range s.Objects {
-		if b := a.Block(); !o.Dependencies.IsEmpty() && o.Dependencies != sets[b] && !merged[b] {
-			edges[b], merged[b] = slices.SortedFunc(sets[b].All(), addr.Block.Compare), true
-		}
 	}
 	return edges
 }
