@@ -16,14 +16,19 @@ const few = 32
 // To has the result, or the error, of convert.Convert.
 func To(v cty.Value, want cty.Type) (cty.Value, error) {
 	if !want.IsPrimitiveType() && want != cty.DynamicPseudoType && !v.Type().Equals(want) && isLarge(v) {
-		if v.Type().Equals(want.WithoutOptionalAttributesDeep()) {
-			return v, nil
-		}
-		if converted, ok := convertPart(v, want); ok {
+		if converted, ok := convertLarge(v, want); ok {
 			return converted, nil
 		}
 	}
 	return convert.Convert(v, want)
+}
+
+// convertLarge returns false if cty may give an error.
+func convertLarge(v cty.Value, want cty.Type) (cty.Value, bool) {
+	if v.Type().Equals(want.WithoutOptionalAttributesDeep()) {
+		return v, true
+	}
+	return convertPart(v, want)
 }
 
 // isLarge reports whether v has more than a few parts.

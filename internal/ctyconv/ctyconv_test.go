@@ -67,12 +67,7 @@ func TestConversionsAgreeWithCty(t *testing.T) {
 				want = cty.Map(cty.DynamicPseudoType)
 			}
 		}
-		ours := func() (cty.Value, bool) {
-			if v.Type().Equals(want.WithoutOptionalAttributesDeep()) {
-				return v, true
-			}
-			return convertPart(v, want)
-		}
+		ours := func() (cty.Value, bool) { return convertLarge(v, want) }
 		return []any{v, want}, ours, func() cty.Value {
 			converted, err := convert.Convert(v, want)
 			if err != nil {

@@ -3,6 +3,7 @@ package ctyconv
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 )
@@ -45,6 +46,14 @@ func (g generator) value(ty cty.Type) cty.Value {
 		v = pick(g, cty.DynamicVal, cty.NullVal(cty.DynamicPseudoType))
 	case 5:
 		v = g.knownValue(g.constraint(g.IntN(2)))
+	case 6:
+		v = cty.UnknownValWithNestedMarks(v.Type(), slices.Values([]any{"nested"}))
+	case 7:
+		if v.Type().IsCollectionType() {
+			v = cty.UnknownVal(v.Type()).Refine().NotNull().CollectionLengthLowerBound(1).CollectionLengthUpperBound(5).NewValue()
+		}
+	case 8:
+		v = emptyOf(v.Type())
 	}
 	if g.IntN(10) == 0 {
 		return v.Mark(pick(g, "a", "b"))
@@ -79,4 +88,17 @@ func (g generator) knownValue(ty cty.Type) cty.Value {
 		return pick(g, cty.ListVal, cty.ListVal, cty.SetVal)(values)
 	}
 	return cty.TupleVal(values)
+}
+
+// emptyOf returns an empty collection of a type, or a null if it is no collection.
+func emptyOf(ty cty.Type) cty.Value {
+	switch {
+	case ty.IsListType():
+		return cty.ListValEmpty(ty.ElementType())
+	case ty.IsSetType():
+		return cty.SetValEmpty(ty.ElementType())
+	case ty.IsMapType():
+		return cty.MapValEmpty(ty.ElementType())
+	}
+	return cty.NullVal(ty)
 }

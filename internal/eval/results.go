@@ -77,7 +77,7 @@ func (e *impureCall) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		if diags.HasErrors() {
 			return cty.DynamicVal, diags
 		}
-		call.Args[i] = &evaluatedExpr{arg, args[i]}
+		call.Args[i] = evaluated(arg, args[i], nil)
 	}
 	if v, found := results.find(at, args); found {
 		return v, nil

@@ -15,12 +15,12 @@ import (
 	"github.com/loam/loam/internal/limits"
 )
 
-// shortCutExpr calls a function that looks at little of a large argument.
+// shortCutExpr is a call of a built-in function that has a quicker way for common arguments.
 // An ordinary call walks all of every argument twice, in search of marks.
 type shortCutExpr struct {
 	*hclsyntax.FunctionCallExpr
 	// direct gets a known first argument without its outer marks. It returns cty.NilVal to leave the case to the real function.
-	direct func(collection cty.Value, rest []cty.Value) cty.Value
+	direct func(first cty.Value, rest []cty.Value) cty.Value
 }
 
 func shortCut(name string, call *hclsyntax.FunctionCallExpr) hclsyntax.Expression {
@@ -60,15 +60,15 @@ func (e *shortCutExpr) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) 
 	if diags.HasErrors() {
 		return cty.DynamicVal, diags
 	}
-	if collection, marks := args[0].Unmark(); collection.IsKnown() && !collection.IsNull() {
-		if v := e.direct(collection, args[1:]); v.Type() != cty.NilType {
+	if first, marks := args[0].Unmark(); first.IsKnown() && !first.IsNull() {
+		if v := e.direct(first, args[1:]); v.Type() != cty.NilType {
 			return v.WithMarks(marks), diags
 		}
 	}
 	call := *e.FunctionCallExpr
 	call.Args = slices.Clone(call.Args)
 	for i, v := range args {
-		call.Args[i] = &evaluatedExpr{call.Args[i], v}
+		call.Args[i] = evaluated(call.Args[i], v, nil)
 	}
 	v, callDiags := call.Value(ctx)
 	return v, append(diags, callDiags...)
@@ -220,11 +220,3 @@ func directLookup(v cty.Value, rest []cty.Value) cty.Value {
 	}
 	return cty.NilVal
 }
-
-// evaluatedExpr is an expression whose value is at hand.
-type evaluatedExpr struct {
-	hclsyntax.Expression
-	value cty.Value
-}
-
-func (e *evaluatedExpr) Value(*hcl.EvalContext) (cty.Value, hcl.Diagnostics) { return e.value, nil }

@@ -1,12 +1,14 @@
 package eval
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam/loam/internal/event"
 	"github.com/loam/loam/internal/funcs"
 	"github.com/loam/loam/internal/mark"
 )
@@ -50,6 +52,31 @@ func TestShortCutsGiveWhatTheFunctionsGive(t *testing.T) {
 			for _, name := range []string{"contains", "merge", "concat"} {
 				compare(name, v, other)
 			}
+		}
+	}
+}
+
+func TestFailedCallsDescribeTheirArguments(t *testing.T) {
+	const locals = `locals {; text = "x"; secret = sensitive("hush"); object = { a = 1 }; }; `
+	for expr, want := range map[string]string{
+		`values(local.text)`:                `local.text is "x"`,
+		`lookup(local.object, local.text)`:  `local.text is "x"`,
+		`merge(local.object, local.secret)`: "local.object is object with 1 attribute, local.secret has a sensitive value",
+		`bcrypt(local.object)`:              "local.object is object with 1 attribute",
+		`local.text ? 1 : 2`:                `local.text is "x"`,
+	} {
+		p := mustCompile(t, locals+`output "result" { value = `+expr+` }`)
+		_, diags := p.NewView(t.Context(), Options{Source: addressAsID}).Root.Value(p.Root.Outputs["result"])
+		if len(diags) != 1 {
+			t.Fatalf("%s: got %v, want one error", expr, diags)
+		}
+		var described []string
+		context, _ := diags[0].Extra.(event.Context)
+		for _, v := range context.Values {
+			described = append(described, v.Reference+" "+v.Statement)
+		}
+		if got := strings.Join(described, ", "); got != want {
+			t.Errorf("%s: got %q, want %q", expr, got, want)
 		}
 	}
 }

@@ -65,7 +65,7 @@ func (in *Instance) inStage(n *Node) bool { return in.stage != nil && in.stage.c
 // Member is Scope for a block that may be in a cycle. Of the members of that cycle, expressions
 // see what sight gives; each attribute of any other is unknown, with a mark.Partner.
 //
-// An expression that reads all instances of a resource, as a[*].id[0] does, may ask sight only for those that it takes.
+// An expression that reads all instances of a resource, as element(a[*].id, 0) does, may ask sight only for those that it takes.
 // It then also asks for the address of the resource without a key, and ignores the answer.
 func (in *Instance) Member(n *Node, key addr.Key, sight Source) *Scope {
 	return in.staged(n.Cycle, sight).Scope(n, key)

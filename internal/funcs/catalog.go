@@ -87,6 +87,7 @@ func catalog(o Options) []entry {
 	add("coalesce", dyn, coalesceFunc(), "Returns the first argument that is neither null nor an empty string.")
 	add("coalescelist", dyn, stdlib.CoalesceListFunc, "Returns the first list that has elements.")
 	add("compact", cty.List(str), stdlib.CompactFunc, "Drops nulls and empty strings from a list.")
+	// concatFunc takes any arguments, so the parameters to show are those of the function in cty.
 	entries = append(entries, entry{"concat", "Puts lists end to end.", dyn, guardWith(concatFunc(), forecastFor("concat")), stdlib.ConcatFunc})
 	add("contains", dyn, containsFunc(), "Tests whether a list or set holds a value.")
 	add("distinct", cty.List(dyn), distinctFunc(), "Keeps the first of each group of equal elements.")
