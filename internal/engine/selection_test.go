@@ -30,6 +30,11 @@ func TestTakingOneElementChangesNoResult(t *testing.T) {
 	other := func(forEach, value string) string {
 		return fmt.Sprintf("\n}\nresource \"terraform_data\" \"other\" {\nfor_each = «%s»\ninput = { r = %s }", forEach, value)
 	}
+	// In this ring, the instances are made in the order 0, 3, 2, 1. The provisioner of one reads an instance that its arguments do not.
+	provisionedRing := func(reader, read int) string {
+		return counted + fmt.Sprintf(`input = { next = «local.all»[(count.index + 1) %% 4] }
+provisioner "local-exec" { command = "test -n ${terraform_data.r[count.index == %d ? %d : count.index].id}" }`, reader, read)
+	}
 	for name, c := range map[string]struct{ local, body, wantError string }{
 		"ring":           {"[for v in terraform_data.r : v.id]", counted + `input = { edit = local.edit, next = «local.all»[(count.index + 1) % length(«local.all»)] }`, ""},
 		"pairs":          {"1", counted + `input = { edit = local.edit, other = element(«terraform_data.r[*].id», count.index + 5 - count.index % 2 * 2) }`, ""},
@@ -45,6 +50,8 @@ func TestTakingOneElementChangesNoResult(t *testing.T) {
 		"past the end":   {"terraform_data.r[*].id", counted + `input = { next = «local.all»[count.index + 1] }`, "Invalid index"},
 		"no attribute":   {"1", counted + `input = length(«terraform_data.r[*].nothing»)`, "Unsupported attribute"},
 		"provisioner":    {"1", counted + "triggers_replace = local.edit\n" + `provisioner "local-exec" { command = "test ${element(«terraform_data.r[*].id», count.index)} = ${self.id} -a -n ${«terraform_data.r.*.id»[2]}" }`, ""},
+		"made before":    {"terraform_data.r[*].id", provisionedRing(1, 3), ""},
+		"made after":     {"terraform_data.r[*].id", provisionedRing(3, 2), "does not exist yet"},
 		"mutual readers": {"1", counted + `provisioner "local-exec" { command = element(«terraform_data.r[*].id», count.index + 1) }`, "does not exist yet"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -89,7 +96,7 @@ func lifeOf(t *testing.T, text string) (lines []string) {
 			loaded, err := planfile.Decode(saved)
 			must(err)
 			lines = append(lines, orderOf(loaded.Plan.Steps)...)
-			_, err = op.ApplyPlan(t.Context(), p, engine.ApplyOptions{Parallelism: 1})
+			_, err = op.ApplyPlan(t.Context(), loaded.Plan, engine.ApplyOptions{Parallelism: 1})
 			must(err)
 		}
 		must(root.Close(t.Context()))
