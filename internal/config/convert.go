@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/loam/loam/internal/addr"
 	"github.com/loam/loam/internal/ctyconv"
@@ -40,7 +39,7 @@ func (t Type) Convert(v cty.Value) (cty.Value, error) {
 // mismatch finds the innermost part of v that does not convert, or returns nil.
 // The library's own errors would quote the keys of secrets.
 func mismatch(v cty.Value, want cty.Type, path string, secret bool) error {
-	_, err := convert.Convert(v, want)
+	_, err := ctyconv.To(v, want)
 	if err == nil {
 		return nil
 	}

@@ -6,6 +6,8 @@
 package ctyconv
 
 import (
+	"fmt"
+
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 )
@@ -13,8 +15,15 @@ import (
 // few is the number of parts, at all depths together, up to which cty is quick enough.
 const few = 32
 
-// To has the result, or the error, of convert.Convert.
-func To(v cty.Value, want cty.Type) (cty.Value, error) {
+// To has the result, or the error, of convert.Convert. That panics if a null or unknown map is to become
+// an object with an optional tuple, so To also makes an error of a panic.
+func To(v cty.Value, want cty.Type) (result cty.Value, err error) {
+	defer func() {
+		if recover() != nil {
+			result, err = cty.NilVal, fmt.Errorf("this %s cannot be converted to the required %s; if that has a tuple in it, make the tuple a list",
+				v.Type().FriendlyName(), want.FriendlyNameForConstraint())
+		}
+	}()
 	if !want.IsPrimitiveType() && want != cty.DynamicPseudoType && !v.Type().Equals(want) && isLarge(v) {
 		if converted, ok := convertLarge(v, want); ok {
 			return converted, nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/hcl/v2"
@@ -196,6 +197,15 @@ func TestMixedElementsTakeLinearWork(t *testing.T) {
 		}
 		if small, large := allocated(100), allocated(1000); large > 15*small {
 			t.Errorf("%s: %d bytes for 100 elements, and %d for 1,000", name, small, large)
+		}
+	}
+}
+
+func TestToReportsWhatMakesCtyPanic(t *testing.T) {
+	want := cty.ObjectWithOptionalAttrs(map[string]cty.Type{"a": cty.Tuple([]cty.Type{cty.String})}, []string{"a"})
+	for _, v := range []cty.Value{cty.NullVal(cty.Map(cty.String)), cty.UnknownVal(cty.Map(cty.String))} {
+		if _, err := To(v, want); err == nil || !strings.Contains(err.Error(), "make the tuple a list") {
+			t.Errorf("%#v: got the error %v", v, err)
 		}
 	}
 }
