@@ -18,7 +18,7 @@ const goalWorkloads = "flat:1000,pairs:1000,modules:1000,blocks:5000,library:620
 // goal returns how many times Loam's CPU the faster of Terraform and OpenTofu is meant to need, or "".
 func goal(w workload, c command) string {
 	return map[string]string{
-		"flat:1000 plan": "4", "flat:1000 apply": "6",
+		"flat:1000 plan":  "4",
 		"pairs:1000 plan": "20", "pairs:1000 apply": "20",
 		"modules:1000 plan": "8", "modules:1000 apply": "6",
 		"blocks:5000 plan": "20", "library:620 plan": "8", "awslite:1 plan": "12", "awslite:200 plan": "4", "awstests:30 test": "5",

@@ -10,7 +10,8 @@ import (
 )
 
 const growthWorkloads = "flat:100000,blocks:100000,pairs:100000,modules:100000,ring:100000,hub:100000," +
-	"element:100000,length:100000,lookup:100000,passed:100000,depends:100000,walls:100000,chain:10000"
+	"element:100000,length:100000,lookup:100000,passed:100000,depends:100000,walls:100000,chain:10000," +
+	"roster:10000,splat:10000,mutual:10000,provisioner:10000,mixed:10000"
 
 // growth prints what Loam needs to make, print and save a plan, and to load and print it, at three sizes a factor of ten apart.
 func (b *bench) growth(workloads []workload) error {
@@ -24,7 +25,7 @@ func (b *bench) growth(workloads []workload) error {
 			}
 		}
 		saved, shown := make([][]cost, len(sizes)), make([][]cost, len(sizes))
-		for range rounds {
+		for range b.rounds {
 			for i, c := range configurations {
 				if err := b.saveAndShow(c, &saved[i], &shown[i]); err != nil {
 					return fmt.Errorf("%s at %s: %w", w.Name, sizes[i], err)

@@ -30,7 +30,7 @@ type bench struct {
 	ctx                               context.Context
 	loam, tofu, terraform, terragrunt string
 	mirror, scratch                   string
-	// rounds is how often a comparison makes each run.
+	// rounds is how often each run is made.
 	rounds int
 	// endpoint refuses every request.
 	endpoint string
@@ -64,7 +64,7 @@ func run() error {
 	suites := flag.String("suites", "", "in place of shapes, run the tests of the modules in these `folders`, with commas between")
 	plans := flag.String("plans", "", "run no shape, and plan the root modules in these `folders`, each as DIR or TREE//DIR, with commas between")
 	mirror := flag.String("mirror", "", "a `folder` of providers to use in place of the rig's")
-	repeats := flag.Int("rounds", rounds, "how often a comparison makes each run")
+	repeats := flag.Int("rounds", rounds, "how often each run is made")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))

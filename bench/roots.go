@@ -39,7 +39,7 @@ func (b *bench) growthOfRoots(resources string, aws bool, counts ...int) error {
 	}
 	// The first plan of each size finds the caches cold.
 	cold, warm := make([][]cost, len(counts)), make([][]cost, len(counts))
-	for round := range 1 + rounds {
+	for round := range 1 + b.rounds {
 		for i, s := range sessions {
 			runs, err := &warm[i], error(nil)
 			if round == 0 {
