@@ -42,6 +42,7 @@ type worker struct {
 	conn   *future[*connection]
 	client *future[*client]
 	grant  *grant // Nil unless the plugin has a budget.
+	holds  holds
 	// described is set if the process was asked for its schema.
 	described atomic.Bool
 	// The pool's mutex guards these.
@@ -261,10 +262,10 @@ func (pl *plugin) prepare(w *worker, schema *future[*catalog]) (*client, error) 
 	return &client{connection: conn, schema: catalog}, nil
 }
 
-// holdAny returns a worker that has a client, configured or not. The caller must release its grant.
+// holdAny returns a worker that has a client, configured or not. The caller must release it.
 func (pl *plugin) holdAny(ctx context.Context) (*worker, error) { return pl.hold(ctx, false) }
 
-// holdConfigured returns a worker that it has configured, or nil after an error. The caller must release its grant.
+// holdConfigured returns a worker that it has configured, or nil after an error. The caller must release it.
 func (pl *plugin) holdConfigured(ctx context.Context, address addr.ProviderConfig, config cty.Value) (*worker, hcl.Diagnostics) {
 	if err := pl.share(address, config); err != nil {
 		return nil, unavailable(err)
@@ -282,7 +283,7 @@ func (pl *plugin) holdConfigured(ctx context.Context, address addr.ProviderConfi
 	w.configuring = false
 	if diags.HasErrors() {
 		pl.retire(w) // It may be half configured.
-		w.grant.release()
+		w.release()
 		return nil, diags
 	}
 	return w, diags
@@ -298,7 +299,7 @@ func (pl *plugin) hold(ctx context.Context, claim bool) (*worker, error) {
 	}
 	pl.pool.mu.Lock()
 	w := pl.find(claim)
-	for !w.grant.hold() {
+	for !w.hold() {
 		pl.drop(w)
 		w = pl.find(claim)
 	}
@@ -311,7 +312,7 @@ func (pl *plugin) hold(ctx context.Context, claim bool) (*worker, error) {
 	if err == nil {
 		return w, nil
 	}
-	w.grant.release()
+	w.release()
 	if claim {
 		pl.pool.mu.Lock()
 		defer pl.pool.mu.Unlock()

@@ -205,8 +205,8 @@ func (p *Pool) Any(ctx context.Context, name addr.Provider) (Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer w.grant.release()
-	if pl.budget != nil {
+	defer w.release()
+	if pl.budget != nil || w.hasNoSettings() { // Such a process may be renewed.
 		return &restartable{plugin: pl, worker: w}, nil
 	}
 	return w.client.value, nil
@@ -260,7 +260,7 @@ func (p *Pool) configurePlugin(ctx context.Context, address addr.ProviderConfig,
 	if w == nil {
 		return nil, diags
 	}
-	defer w.grant.release()
+	defer w.release()
 	if renewAfter := pl.callsBeforeRenewal(w); pl.budget != nil || renewAfter > 0 {
 		s.config, s.provider = config, &restartable{plugin: pl, address: address, config: config, worker: w, renewAfter: renewAfter}
 		return s.provider, diags

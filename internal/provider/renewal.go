@@ -30,7 +30,7 @@ func (r *restartable) renewIfDue(ctx context.Context) {
 		r.renewAfter = 0
 		return
 	}
-	defer next.grant.release()
+	defer next.release()
 	pool := r.plugin.pool
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
@@ -38,7 +38,8 @@ func (r *restartable) renewIfDue(ctx context.Context) {
 		r.renewAfter = 0
 		return
 	}
-	r.plugin.retire(r.worker)
+	r.plugin.drop(r.worker)
+	r.worker.endWhenIdle()
 	r.worker, r.calls = next, 1
 }
 

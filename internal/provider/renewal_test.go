@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"runtime"
 	"testing"
 	"time"
 
@@ -16,6 +15,7 @@ func (f *fixture) renewing(p *Pool) *restartable {
 	pl, address, settings := p.plugins[f.name], addr.ProviderConfig{Provider: f.name}, labelled(cty.StringVal("a"))
 	w, diags := pl.holdConfigured(f.ctx, address, settings)
 	f.clean(diags)
+	defer w.release()
 	if pl.callsBeforeRenewal(w) != 0 {
 		f.Error("a provider with settings would be renewed")
 	}
@@ -28,19 +28,19 @@ func TestARenewedProcessFinishesItsCallsAndEnds(t *testing.T) {
 	pool := f.pool()
 	provider := f.renewing(pool)
 	first := provider.latest().connection
+	validator := &restartable{plugin: provider.plugin, worker: provider.worker}
 	held := f.hold(pool, provider)
 	for range 3 {
 		f.planCreate(pool, provider, "name", "a")
-		runtime.GC()
 	}
 	f.calls(3, "rpc-configure")
 	f.cloud.Release(testcloud.Pattern{})
 	f.clean(<-held)
 	for first.Running() {
 		f.check(f.ctx.Err())
-		runtime.GC()
 		time.Sleep(time.Millisecond)
 	}
+	f.clean(validator.ValidateConfig(f.ctx, provider.config))
 }
 
 func TestAProcessIsKeptAfterADataSourceOrAFailedRenewal(t *testing.T) {

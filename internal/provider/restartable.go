@@ -35,7 +35,7 @@ func (r *restartable) acquire(ctx context.Context) (*worker, hcl.Diagnostics) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.renewIfDue(ctx)
-	if r.worker.grant.hold() {
+	if r.worker.hold() {
 		return r.worker, nil
 	}
 	if r.failure == nil {
@@ -70,7 +70,7 @@ func (r *restartable) restart(ctx context.Context) hcl.Diagnostics {
 			"Loam had ended the process of %s to save memory, and could not configure a new one.\n\n%s", r.address, errorOf(diags))}
 	}
 	if r.plugin.pool.wasStopped() {
-		w.grant.release() // This process may have missed the request to stop.
+		w.release() // This process may have missed the request to stop.
 		return unavailable(errInterrupted)
 	}
 	r.worker = w
@@ -92,7 +92,7 @@ func (r *restartable) tell(ctx context.Context, call func(*client) hcl.Diagnosti
 	if w == nil {
 		return diags
 	}
-	defer w.grant.release()
+	defer w.release()
 	return call(w.client.value)
 }
 
@@ -173,7 +173,7 @@ func (r *restartable) Call(ctx context.Context, name string, args []cty.Value) (
 	if w == nil {
 		return cty.NilVal, errorOf(diags)
 	}
-	defer w.grant.release()
+	defer w.release()
 	return w.client.value.Call(ctx, name, args)
 }
 
