@@ -33,7 +33,7 @@ func readAll(w *Window, latency func(inFlight int) time.Duration) (peak, last in
 		all.Go(func() {
 			time.Sleep(takes)
 			flying.add(-1)
-			end()
+			end(false)
 		})
 	}
 	all.Wait()
@@ -83,6 +83,17 @@ func TestCloseEndsWidening(t *testing.T) {
 			if peak, _ := readAll(w, flat); peak != 10 {
 				t.Errorf("%d reads were in flight after Close", peak)
 			}
+		}
+	})
+}
+
+func TestAFailedReadEndsWideningBeforeItsPlaceIsFree(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, flat := NewReads(10).NewWindow(), func(int) time.Duration { return time.Second }
+		readAll(w, flat)
+		w.Begin("kind")(true)
+		if peak, _ := readAll(w, flat); peak != 10 {
+			t.Errorf("%d reads were in flight after one had failed", peak)
 		}
 	})
 }

@@ -58,7 +58,8 @@ func (r *Reads) NewWindow() *Window {
 }
 
 // Begin waits for a place. The kind names reads that should take about equally long. The caller must call end after its read.
-func (w *Window) Begin(kind string) (end func()) {
+// After a read that has failed, no window gives out another extra place.
+func (w *Window) Begin(kind string) (end func(failed bool)) {
 	r := w.reads
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -72,9 +73,10 @@ func (w *Window) Begin(kind string) (end func()) {
 	if w.width == r.shared || r.sharedInUse+w.extraInUse > w.width/2 {
 		w.trial.add(current)
 	}
-	return func() {
+	return func(failed bool) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
+		r.closed = r.closed || failed
 		w.count(isExtra, -1)
 		current.ended = time.Now()
 		if isExtra {

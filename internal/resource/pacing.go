@@ -135,7 +135,7 @@ func (p Retrier) Widened(r *Instance, read func() hcl.Diagnostics) hcl.Diagnosti
 	return p.AgainIfWidened(r, func() (diags hcl.Diagnostics) {
 		end := window.Begin(r.Addr.Mode.String() + "." + r.Addr.Type)
 		p.Task.Await(func() {
-			defer end()
+			defer func() { end(hasFailed(diags)) }()
 			diags = read()
 		})
 		return diags
@@ -146,7 +146,7 @@ func (p Retrier) Widened(r *Instance, read func() hcl.Diagnostics) hcl.Diagnosti
 // the call is made again after them, and then for as long as the API may still be throttling because of them.
 func (p Retrier) AgainIfWidened(r *Instance, call func() hcl.Diagnostics) hcl.Diagnostics {
 	diags := call()
-	if !diags.HasErrors() || provider.NoAnswer(diags) || provider.Deferred(diags) || !p.Pacer.widening.covers(r.Provider.Provider) {
+	if !hasFailed(diags) || !p.Pacer.widening.covers(r.Provider.Provider) {
 		return diags
 	}
 	var lastWide time.Time
@@ -164,6 +164,11 @@ func (p Retrier) AgainIfWidened(r *Instance, call func() hcl.Diagnostics) hcl.Di
 			return diags
 		}
 	}
+}
+
+// hasFailed reports whether a provider has answered a call with an error.
+func hasFailed(diags hcl.Diagnostics) bool {
+	return diags.HasErrors() && !provider.NoAnswer(diags) && !provider.Deferred(diags)
 }
 
 func isThrottling(diags hcl.Diagnostics) bool {
