@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 	"github.com/zclconf/go-cty/cty/msgpack"
 
 	"github.com/loam/loam/internal/addr"
+	"github.com/loam/loam/internal/ctyconv"
 	"github.com/loam/loam/internal/mark"
 	"github.com/loam/loam/internal/schema"
 	"github.com/loam/loam/internal/state"
@@ -125,13 +125,13 @@ func (r *Instance) AsStored(stored *state.Object) (Object, bool) {
 	if stored.SchemaVersion != r.Schema.Version || stored.Attributes == nil || r.checkMocked(stored).HasErrors() {
 		return Object{}, false
 	}
-	value, err := ctyjson.Unmarshal(stored.Attributes, r.Schema.Type)
+	value, err := ctyconv.FromJSON(stored.Attributes, r.Schema.Type)
 	o := Object{Value: value, Private: stored.Private}
 	if err == nil && r.Identity != nil && stored.Identity != nil {
 		if stored.IdentityVersion != r.Identity.Version {
 			return Object{}, false
 		}
-		o.Identity, err = ctyjson.Unmarshal(stored.Identity, r.Identity.Type)
+		o.Identity, err = ctyconv.FromJSON(stored.Identity, r.Identity.Type)
 	}
 	if err != nil {
 		return Object{}, false

@@ -253,8 +253,19 @@ func (d *decoder) extras(s *State, f *fileExtras) error {
 		}
 		s.InDoubt = append(s.InDoubt, call)
 	}
+	// Printing an address is much quicker than parsing one.
+	spelt := make(map[fileAddr]addr.Object, len(f.Objects))
+	if len(f.Objects) > 0 {
+		for a := range s.Objects {
+			spelt[encodeAddr(a)] = a
+		}
+	}
 	for _, n := range f.Objects {
-		a, err := decodeAddr(n.fileAddr)
+		var err error
+		a, found := spelt[n.fileAddr]
+		if !found {
+			a, err = decodeAddr(n.fileAddr)
+		}
 		if err := cmp.Or(err, d.checkNotes(n.Notes)); err != nil {
 			return err
 		}
