@@ -40,6 +40,6 @@ func (w *worker) endWhenIdle() {
 // endIfUnwanted needs the mutex of the holds.
 func (w *worker) endIfUnwanted() {
 	if w.holds.unwanted && w.holds.count == 0 {
-		go w.client.value.connection.Close() // Pool.Close waits for this same Close.
+		go w.client.value.Close() // Pool.Close waits for this same Close.
 	}
 }
