@@ -55,6 +55,15 @@ func (w *walk) planLeftovers(v *vertex) bool {
 	})
 }
 
+// awaitAllLeftovers does the work of an allLeftoversPart.
+func (w *walk) awaitAllLeftovers(v *vertex) bool {
+	var all []*vertex
+	for _, group := range w.groupsOf[v.node.Resource.Block] {
+		all = append(all, w.leftovers(group))
+	}
+	return w.await(v, nil, all...)
+}
+
 // removeAll plans the end of stored objects. In and x are nil if their module instance or block is gone, or does not matter.
 func (w *walk) removeAll(v *vertex, objects []addr.Object, in *eval.Instance, x *eval.Expansion) bool {
 	var tasks []*graph.Task

@@ -72,9 +72,10 @@ type planner struct {
 	scope     scope
 
 	// stored is the state after moves. It does not change during the walk.
-	stored *state.State
-	origin map[addr.Instance]addr.Instance // Where each moved instance was.
-	groups map[addr.Instance][]addr.Object // The stored objects of each resource in each module instance.
+	stored   *state.State
+	origin   map[addr.Instance]addr.Instance // Where each moved instance was.
+	groups   map[addr.Instance][]addr.Object // The stored objects of each resource in each module instance.
+	groupsOf map[addr.Block][]addr.Instance  // The keys of groups.
 	// incomplete holds the blocks with a stored object that waits for a link.
 	incomplete func() map[addr.Block]bool
 	// storedEdges holds the stored dependencies of each block.
@@ -194,8 +195,12 @@ func (p *planner) prepare() bool {
 		p.report.Report(nil, checkRemovedAreGone(p.prog))
 	}
 	p.move()
+	p.groupsOf = map[addr.Block][]addr.Instance{}
 	for _, a := range p.stored.Addrs() {
 		group := a.WithKey(addr.Key{})
+		if p.groups[group] == nil {
+			p.groupsOf[a.Block()] = append(p.groupsOf[a.Block()], group)
+		}
 		p.groups[group] = append(p.groups[group], a)
 	}
 	p.scope = p.newScope()

@@ -34,6 +34,8 @@ const (
 	refreshPart
 	// leftoversPart plans the stored objects of one resource that no instance claims.
 	leftoversPart
+	// allLeftoversPart is the leftoversPart of a resource in all module instances that the state has.
+	allLeftoversPart
 	// inputsPart is all that a cycle depends on, and cyclePart plans its members. Their node is the cycle's first.
 	inputsPart
 	cyclePart
@@ -210,6 +212,8 @@ func (w *walk) begin(v *vertex) bool {
 		return w.descend(v)
 	case refreshPart:
 		return w.refresh(v)
+	case allLeftoversPart:
+		return w.awaitAllLeftovers(v)
 	case beforeActionsPart, afterActionsPart, destroyActionsPart:
 		return w.planActions(v)
 	case invokePart:

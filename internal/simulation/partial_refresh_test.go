@@ -18,7 +18,9 @@ func TestPartialRefreshPlansTheSameWithoutDrift(t *testing.T) {
 		refresh := rapid.SampledFrom([]plan.Refresh{plan.RefreshChanged, plan.RefreshMinimal}).Draw(t, "refresh")
 		rapid.SyncTest(t, func(t *rapid.T) {
 			w := newWorld(t, invariants())
-			for _, c := range append(commands, commands[len(commands)-1]) {
+			// The first repeat reads the objects that depend on a replaced one, so only the second must read nothing.
+			last := commands[len(commands)-1]
+			for _, c := range append(commands, last, last) {
 				c = c.calm(c.mode)
 				c.refresh = refresh
 				o := w.run(c)
@@ -28,7 +30,7 @@ func TestPartialRefreshPlansTheSameWithoutDrift(t *testing.T) {
 				unread[refresh] += o.plan.Unread()
 			}
 			if p := w.last.plan; p.Mode == plan.Normal && p.Unread() != len(p.Changes) {
-				w.fail("a plan after a whole apply left only %d of %d objects unread", p.Unread(), len(p.Changes))
+				w.fail("a plan after an apply with no change left only %d of %d objects unread", p.Unread(), len(p.Changes))
 			}
 		})
 	})
