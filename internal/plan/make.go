@@ -72,10 +72,11 @@ type planner struct {
 	scope     scope
 
 	// stored is the state after moves. It does not change during the walk.
-	stored   *state.State
-	origin   map[addr.Instance]addr.Instance // Where each moved instance was.
-	groups   map[addr.Instance][]addr.Object // The stored objects of each resource in each module instance.
-	groupsOf map[addr.Block][]addr.Instance  // The keys of groups.
+	stored    *state.State
+	origin    map[addr.Instance]addr.Instance // Where each moved instance was.
+	groups    map[addr.Instance][]addr.Object // The stored objects of each resource in each module instance.
+	groupsOf  map[addr.Block][]addr.Instance  // The keys of groups.
+	removedIn map[addr.Module]addr.BlockSet   // The result of removedBlocks.
 	// incomplete holds the blocks with a stored object that waits for a link.
 	incomplete func() map[addr.Block]bool
 	// storedEdges holds the stored dependencies of each block.
@@ -204,6 +205,7 @@ func (p *planner) prepare() bool {
 		p.groups[group] = append(p.groups[group], a)
 	}
 	p.scope = p.newScope()
+	p.removedIn = p.removedBlocks()
 	p.checkMovesInScope()
 	return !p.report.Failed()
 }

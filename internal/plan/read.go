@@ -103,6 +103,40 @@ func (p *planner) blockers(n *eval.Node) []*eval.Node {
 	return found
 }
 
+// removedBlockers returns the blocks that have been removed from the modules in a read's depends_on, or in that of a call around it,
+// and whose objects this plan ends. They make the read wait for apply, as its blockers do.
+func (p *planner) removedBlockers(n *eval.Node) (found addr.BlockSet) {
+	if p.opts.Mode != Normal {
+		return found
+	}
+	for reader := n; reader != nil; reader = reader.Module.Call {
+		for _, ref := range reader.Refs {
+			if ref.Explicit && ref.From == nil && ref.Node.Kind == eval.ContentsNode {
+				found = found.Union(p.removedIn[ref.Node.Child.Tree.Path])
+			}
+		}
+	}
+	return found
+}
+
+// removedBlocks returns, for each module, the blocks in it and below it that the configuration no longer has, but the plan's scope does.
+func (p *planner) removedBlocks() map[addr.Module]addr.BlockSet {
+	found := map[addr.Module]addr.BlockSet{}
+	for b, groups := range p.groupsOf {
+		if b.Mode != addr.Managed || p.prog.Resource(b) != nil {
+			continue
+		}
+		inScope := func(a addr.Object) bool { return p.scope.hasStored(a.Instance) }
+		if slices.ContainsFunc(groups, func(group addr.Instance) bool { return slices.ContainsFunc(p.groups[group], inScope) }) {
+			for _, within := range containing(groups[0].Current()) {
+				m := within.module.Module()
+				found[m] = found[m].Union(addr.NewBlockSet(b))
+			}
+		}
+	}
+	return found
+}
+
 // pending reports whether one of the resources changes. Those of in's own module count in that instance of it only.
 func (p *planner) pending(in *eval.Instance, resources []*eval.Node) bool {
 	p.mu.RLock()
@@ -141,7 +175,7 @@ func (p *planner) read(v *vertex, scope *eval.Scope, a addr.Instance, retrier re
 	switch {
 	case !config.IsWhollyKnown():
 		reason = ReadBecauseConfigUnknown
-	case p.pending(v.in, p.blockers(v.node)), p.awaitsOtherRoot(v.node):
+	case p.pending(v.in, p.blockers(v.node)), !p.removedBlockers(v.node).IsEmpty(), p.awaitsOtherRoot(v.node):
 		reason = ReadBecauseDependencyPending
 	case v.node.Cycle != nil && p.followsUpdateInOtherRoot(v.node):
 		reason = ReadBecauseDependencyPending

@@ -108,7 +108,7 @@ func (p *planner) draftOf(v *vertex) *draft {
 		d.phase, d.provider, d.dependencies = building, p.changes[a].Provider.Provider, p.dependencies(a, v.node)
 	}
 	if v.step == StepRead {
-		d.dependencies = func() addr.BlockSet { return p.prog.Upstream(v.node) }
+		d.dependencies = func() addr.BlockSet { return p.prog.Upstream(v.node).Union(p.removedBlockers(v.node)) }
 	}
 	return d
 }
