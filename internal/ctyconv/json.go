@@ -37,7 +37,7 @@ func partFromJSON(part gjson.Result, ty cty.Type) (cty.Value, bool) {
 	case ty.IsMapType() && part.IsObject() && !ty.HasDynamicTypes():
 		elements, ok := membersFromJSON(part, func(string) (cty.Type, bool) { return ty.ElementType(), true })
 		if !ok || len(elements) == 0 {
-			return cty.MapValEmpty(ty.ElementType()), ok
+			return EmptyOrNull(ty), ok
 		}
 		return cty.MapVal(elements), true
 	case (ty.IsListType() || ty.IsSetType()) && part.IsArray() && !ty.HasDynamicTypes():
@@ -88,12 +88,10 @@ func sequenceFromJSON(part gjson.Result, ty cty.Type) (cty.Value, bool) {
 		elements = append(elements, element)
 	}
 	switch {
-	case ty.IsListType() && len(elements) == 0:
-		return cty.ListValEmpty(ty.ElementType()), true
+	case len(elements) == 0:
+		return EmptyOrNull(ty), true
 	case ty.IsListType():
 		return cty.ListVal(elements), true
-	case len(elements) == 0:
-		return cty.SetValEmpty(ty.ElementType()), true
 	}
 	return cty.SetVal(elements), true
 }

@@ -53,7 +53,7 @@ func (g generator) value(ty cty.Type) cty.Value {
 			v = cty.UnknownVal(v.Type()).Refine().NotNull().CollectionLengthLowerBound(1).CollectionLengthUpperBound(5).NewValue()
 		}
 	case 8:
-		v = emptyOf(v.Type())
+		v = EmptyOrNull(v.Type())
 	}
 	if g.IntN(10) == 0 {
 		return v.Mark(pick(g, "a", "b"))
@@ -88,17 +88,4 @@ func (g generator) knownValue(ty cty.Type) cty.Value {
 		return pick(g, cty.ListVal, cty.ListVal, cty.SetVal)(values)
 	}
 	return cty.TupleVal(values)
-}
-
-// emptyOf returns an empty collection of a type, or a null if it is no collection.
-func emptyOf(ty cty.Type) cty.Value {
-	switch {
-	case ty.IsListType():
-		return cty.ListValEmpty(ty.ElementType())
-	case ty.IsSetType():
-		return cty.SetValEmpty(ty.ElementType())
-	case ty.IsMapType():
-		return cty.MapValEmpty(ty.ElementType())
-	}
-	return cty.NullVal(ty)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/loam/loam/internal/ctyconv"
 	"github.com/loam/loam/internal/schema"
 	"github.com/loam/loam/internal/state"
 )
@@ -17,14 +18,8 @@ func Cleared(block *schema.Block, notes state.Notes, argument string) cty.Value 
 	if bare := bareValue(block, notes, argument); !bare.IsNull() {
 		return bare
 	}
-	switch ty := empty.Type(); {
-	case a == nil || !a.Computed:
-	case ty.IsListType():
-		return cty.ListValEmpty(ty.ElementType())
-	case ty.IsSetType():
-		return cty.SetValEmpty(ty.ElementType())
-	case ty.IsMapType():
-		return cty.MapValEmpty(ty.ElementType())
+	if a != nil && a.Computed && empty.Type().IsCollectionType() {
+		return ctyconv.EmptyOrNull(empty.Type())
 	}
 	return empty
 }

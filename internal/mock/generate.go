@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/loam/loam/internal/addr"
+	"github.com/loam/loam/internal/ctyconv"
 	"github.com/loam/loam/internal/schema"
 )
 
@@ -99,8 +100,8 @@ func (g generator) generate(ty cty.Type, given cty.Value, path string) (cty.Valu
 }
 
 func (g generator) madeUp(ty cty.Type, path string) cty.Value {
-	switch {
-	case ty == cty.String:
+	switch ty {
+	case cty.String:
 		const alphabet, length = "abcdefghijklmnopqrstuvwxyz0123456789", 8
 		digest := sha256.Sum256([]byte(g.seed + path))
 		text := digest[:length]
@@ -108,18 +109,12 @@ func (g generator) madeUp(ty cty.Type, path string) cty.Value {
 			text[i] = alphabet[int(b)%len(alphabet)]
 		}
 		return cty.StringVal(string(text))
-	case ty == cty.Number:
+	case cty.Number:
 		return cty.Zero
-	case ty == cty.Bool:
+	case cty.Bool:
 		return cty.False
-	case ty.IsListType():
-		return cty.ListValEmpty(ty.ElementType())
-	case ty.IsSetType():
-		return cty.SetValEmpty(ty.ElementType())
-	case ty.IsMapType():
-		return cty.MapValEmpty(ty.ElementType())
 	}
-	return cty.NullVal(ty)
+	return ctyconv.EmptyOrNull(ty)
 }
 
 // mapElements passes each element of v through f, and gives the result the type ty. If that is no collection, the elements decide it.
