@@ -39,7 +39,7 @@ func (w *walk) decided(in *eval.Instance, reader *eval.Node) (all []*vertex) {
 		case n.Cycle != nil && n.Cycle == reader.Cycle:
 		case n.Module != reader.Module:
 			all = append(all, w.everywhere(n))
-			if n.Kind == eval.ResourceNode && w.groupsOf[n.Resource.Block] != nil {
+			if w.groupsOf[n.Resource.Block] != nil {
 				all = append(all, w.at(place{part: allLeftoversPart, node: n}))
 			}
 		case w.groups[group] != nil:
