@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -22,11 +21,7 @@ const MaxSize = 64 << 20
 var ErrTooLarge = fmt.Errorf("it is larger than the limit of %d MiB; split it", MaxSize>>20)
 
 // Decode returns raw as UTF-8 with no byte order mark. What is not valid UTF-8 stays as it is, for the parser to refuse.
-// The result may be raw itself.
 func Decode(raw []byte) ([]byte, error) {
-	if len(raw) > 0 && raw[0] < utf8.RuneSelf {
-		return raw, nil // No byte order mark starts like this.
-	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	return text, err
 }
